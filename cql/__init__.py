@@ -1,0 +1,1 @@
+"""Storage: the tables, and the two engines that keep them."""

@@ -1,0 +1,162 @@
+"""What is stored, as resolvers hand it to the schema.
+
+Times are epoch milliseconds, days count from 1970-01-01, and months are `year * 12 + month - 1`,
+all in UTC. A field named `…_stamp` is a write timestamp, in microseconds.
+"""
+
+from collections.abc import Sequence
+from enum import Enum
+
+from msgspec import Struct
+
+
+class Unit(Enum):
+    CELSIUS = "CELSIUS"
+    FAHRENHEIT = "FAHRENHEIT"
+    KELVIN = "KELVIN"
+
+
+class Scope(Enum):
+    READ = "READ"
+    INGEST = "INGEST"
+    MANAGE = "MANAGE"
+    ADMIN = "ADMIN"
+
+
+class PropertyType(Enum):
+    """The value is the suffix of a column's name."""
+
+    BOOL = "bool"
+    DATETIME = "datetime"
+    DOUBLE = "double"
+    LONG = "long"
+    STRING = "string"
+    DYNAMIC = "dynamic"
+
+
+class ProblemCode(Enum):
+    NOT_AN_OBJECT = "NOT_AN_OBJECT"
+    MISSING_ID = "MISSING_ID"
+    BAD_ID = "BAD_ID"
+    MISSING_TIMESTAMP = "MISSING_TIMESTAMP"
+    BAD_TIMESTAMP = "BAD_TIMESTAMP"
+    AMBIGUOUS_ARRAYS = "AMBIGUOUS_ARRAYS"
+    TOO_LARGE = "TOO_LARGE"
+    TOO_MANY_SENSORS = "TOO_MANY_SENSORS"
+    PARTIAL_ID = "PARTIAL_ID"
+    ARRIVAL_TIME_USED = "ARRIVAL_TIME_USED"
+    AMBIGUOUS_LOCAL_TIME = "AMBIGUOUS_LOCAL_TIME"
+    NO_TEMPERATURE = "NO_TEMPERATURE"
+    BAD_TEMPERATURE = "BAD_TEMPERATURE"
+    TEMPERATURE_REPLACED = "TEMPERATURE_REPLACED"
+    BAD_VALUE = "BAD_VALUE"
+    TOO_MANY_PROPERTIES = "TOO_MANY_PROPERTIES"
+
+
+class Problem(Struct, frozen=True):
+    code: ProblemCode
+    message: str
+    pointer: str
+
+
+class Mapping(Struct, frozen=True):
+    """Where a message keeps its sensor, time and temperature."""
+
+    id_properties: tuple[str, ...] = ("id",)
+    timestamp_property: str | None = "timestamp"
+    temperature_property: str | None = "temperature"
+    unit: Unit = Unit.CELSIUS
+    time_zone: str = "UTC"
+    timestamp_format: str | None = None
+    arrival_time_fallback: bool = False
+    min_temperature: float | None = None
+    max_temperature: float | None = None
+    latitude_property: str | None = None
+    longitude_property: str | None = None
+
+
+class NetworkRow(Struct, frozen=True):
+    name: str
+    id: bytes
+    # Random, and new with every change: what a compare-and-set is conditional on.
+    version: int
+    region: str
+    description: str | None
+    mapping: Mapping
+    expected_sensors: int
+    sensor_count: int
+    count_stamp: int
+    # The months that hold hourly rows, each with its number of shards.
+    shards: dict[int, int]
+
+
+class Characteristic(Struct, frozen=True):
+    name: str
+    value: str
+
+
+class Reading(Struct, frozen=True, gc=False):
+    network: NetworkRow | None  # none in a preview
+    sensor_name: str
+    timestamp: int
+    celsius: float
+
+
+class SensorRow(Struct, frozen=True, gc=False):
+    network: NetworkRow
+    name: str
+    alive: bool
+    deleted_stamp: int | None
+    latitude: float | None
+    longitude: float | None
+    characteristics: Sequence[Characteristic]
+    # Where events may be. These only grow, also when events are deleted.
+    months: Sequence[int]
+    first_day: int | None
+    last_day: int | None
+    first_reading_at: int | None
+    latest: Reading | None
+
+
+class HourlyRow(Struct, frozen=True, gc=False):
+    network: NetworkRow
+    sensor_name: str
+    hour: int
+    count: int
+    mean: float
+    min: float
+    max: float
+
+
+class EventRow(Struct, frozen=True, gc=False):
+    sensor_name: str
+    timestamp: int
+    digest: bytes
+    # A JSON object of column name to value.
+    cell: bytes
+
+
+class Property(Struct, frozen=True):
+    # In full, also where the column's name is cut.
+    name: str
+    type: PropertyType
+    column: str
+
+
+class RejectedMessage(Struct, frozen=True):
+    received_at: int
+    text: str
+    # Their pointers are into `text`.
+    rejections: tuple[Problem, ...]
+    sensor: str | None
+
+
+class ApiKeyRow(Struct, frozen=True):
+    id: str
+    secret_hash: bytes
+    name: str
+    scopes: tuple[Scope, ...]
+    # Name to ID, so that a network made again under an old name stays closed. None: all.
+    network_ids: dict[str, bytes] | None
+    created_at: int
+    expires_at: int | None

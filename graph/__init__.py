@@ -1,0 +1,1 @@
+"""What clients touch: the schema, its transports, the pages and the command line."""

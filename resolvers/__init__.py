@@ -1,0 +1,1 @@
+"""What each field does. Knows no HTTP, Strawberry or CQL text."""

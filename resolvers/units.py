@@ -1,0 +1,19 @@
+"""Temperature units. Everything is stored in Celsius."""
+
+from cql.rows import Unit
+
+ABSOLUTE_ZERO = -273.15
+
+
+def to_celsius(value: float, unit: Unit) -> float:
+    # Two more decimals than `from_celsius` keeps, so that a reading returns as it was sent.
+    if unit is Unit.CELSIUS:
+        return value
+    return round((value - 32) / 1.8 if unit is Unit.FAHRENHEIT else value + ABSOLUTE_ZERO, 12)
+
+
+def from_celsius(celsius: float, unit: Unit) -> float:
+    if unit is Unit.CELSIUS:
+        return celsius
+    value = celsius * 1.8 + 32 if unit is Unit.FAHRENHEIT else celsius - ABSOLUTE_ZERO
+    return round(value, 10) + 0.0  # the sum turns -0.0 into 0.0
