@@ -52,7 +52,7 @@ def read_key(name: str, position: int) -> tuple[Key, int]:
     if not match:
         raise BadInput(
             f'"{name}" is not a property name (at character {position + 1}). Join nested keys '
-            "with dots, and write a key that holds . [ \\ or ' as ['a.b'], with \\' and \\\\ inside."
+            "with dots. Write a key that holds . [ \\ or ' as ['a.b'], with \\' and \\\\ inside."
         )
     quoted, plain = match.groups()
     if quoted is not None:

@@ -1,0 +1,161 @@
+"""An event's sensor, time, temperature and location, as its mapping finds them."""
+
+import math
+
+from cql.rows import ProblemCode
+from resolvers import limits
+from resolvers.flattening.hints import Hints
+from resolvers.flattening.paths import Getter
+from resolvers.flattening.plan import Plan
+from resolvers.flattening.results import Rejection
+from resolvers.flattening.times import format_ms, read_time
+from resolvers.flattening.values import Object, as_number, as_text, shorten, show
+from resolvers.units import ABSOLUTE_ZERO, to_celsius
+
+
+class FieldReader:
+    """Reads the events of one request. Raises a Rejection, or adds to `warnings`."""
+
+    def __init__(self, plan: Plan, received_at: int, now: int) -> None:
+        self._plan = plan
+        self._mapping = plan.mapping
+        self._received_at = received_at
+        self._latest = now + limits.EVENT_AHEAD_MS
+        self.hints = Hints(plan.mapping)
+        # Of the event in hand.
+        self.warnings: list[tuple[ProblemCode, str]] = []
+        self.saw_temperature = False
+
+    def sensor(self, event: Object) -> str:
+        ids = self._plan.ids
+        name = ids[0](event)
+        if len(ids) > 1 or type(name) is not str or not name:
+            name = self._compose_name(event)
+        if len(name) > limits.SENSOR_NAME_LENGTH:
+            raise Rejection(
+                ProblemCode.BAD_ID,
+                f"The sensor's name, from {self._id_names()}, has {len(name):,} characters, "
+                f"and the limit is {limits.SENSOR_NAME_LENGTH:,}.",
+            )
+        return name
+
+    def _compose_name(self, event: Object) -> str:
+        parts = []
+        absent = []
+        for wanted, get in zip(self._mapping.id_properties, self._plan.ids, strict=True):
+            value = get(event)
+            part = "" if value is None else as_text(value)
+            if part is None:
+                raise Rejection(
+                    ProblemCode.BAD_ID,
+                    f'The ID property "{shorten(wanted)}" is {show(value)}. '
+                    "It must be a string or a number.",
+                )
+            if not part:
+                absent.append(self.hints.absent(wanted, event))
+            parts.append(part)
+        if absent:
+            message = f"The event has no ID in {' or '.join(absent)}."
+            if len(absent) == len(parts):
+                raise Rejection(ProblemCode.MISSING_ID, message)
+            self.warnings.append((ProblemCode.PARTIAL_ID, f"{message} That part is left empty."))
+        if len(parts) == 1:
+            return parts[0]
+        return "/".join([part.replace("%", "%25").replace("/", "%2F") for part in parts])
+
+    def _id_names(self) -> str:
+        return ", ".join(f'"{shorten(name)}"' for name in self._mapping.id_properties)
+
+    def time(self, event: Object) -> int:
+        get = self._plan.time
+        value = get(event) if get else None
+        if value is None or value == "":
+            return self._arrival_time(event)
+        time, ambiguous = read_time(value, self._plan.zone, self._mapping.timestamp_format)
+        if time is None:
+            raise self._unreadable_time(value)
+        if not limits.EARLIEST_EVENT_MS <= time <= self._latest:
+            raise self._out_of_range(time, self._time_is(value))
+        if ambiguous:
+            message = (
+                f"{self._time_is(value)}, which occurs twice or never in {self._plan.zone}. "
+                f"It was read with the offset before the change, as {format_ms(time)}."
+            )
+            self.warnings.append((ProblemCode.AMBIGUOUS_LOCAL_TIME, message))
+        return time
+
+    def _arrival_time(self, event: Object) -> int:
+        if (wanted := self._mapping.timestamp_property) is not None:
+            message = f"The event has no time in {self.hints.absent(wanted, event)}."
+            if not self._mapping.arrival_time_fallback:
+                raise Rejection(ProblemCode.MISSING_TIMESTAMP, message)
+            message += " The time of arrival was used."
+            self.warnings.append((ProblemCode.ARRIVAL_TIME_USED, message))
+        if not limits.EARLIEST_EVENT_MS <= self._received_at <= self._latest:
+            raise self._out_of_range(self._received_at, "The time is that of receivedAt")
+        return self._received_at
+
+    def _time_is(self, value: object) -> str:
+        return f'The time "{shorten(self._mapping.timestamp_property or "")}" is {show(value)}'
+
+    def _unreadable_time(self, value: object) -> Rejection:
+        pattern = self._mapping.timestamp_format
+        mend = f'Nor does it fit "{pattern}".' if pattern else "timestampFormat reads other forms."
+        return Rejection(
+            ProblemCode.BAD_TIMESTAMP,
+            f"{self._time_is(value)}, which is neither ISO 8601 nor an epoch time "
+            f"between 1980 and 2200. {mend}",
+        )
+
+    def _out_of_range(self, time: int, subject: str) -> Rejection:
+        fault = "more than a day ahead of the server" if time > self._latest else "before 1900"
+        return Rejection(
+            ProblemCode.BAD_TIMESTAMP, f"{subject}, which is {fault}. Check the sender's clock."
+        )
+
+    def celsius(self, value: object) -> float | None:
+        if value is None or value == "":
+            return None
+        self.saw_temperature = True
+        mapping = self._mapping
+        number = value if type(value) is float and math.isfinite(value) else as_number(value)
+        if number is None:
+            if isinstance(value, float):
+                return None  # its column has a BAD_VALUE already
+            fault = "not a finite number"
+        elif mapping.min_temperature is not None and number < mapping.min_temperature:
+            fault = f"below minTemperature ({mapping.min_temperature:g})"
+        elif mapping.max_temperature is not None and number > mapping.max_temperature:
+            fault = f"above maxTemperature ({mapping.max_temperature:g})"
+        elif (celsius := to_celsius(number, mapping.unit)) < ABSOLUTE_ZERO:
+            fault = f"below absolute zero in {mapping.unit.value}"
+        elif celsius > limits.HOTTEST_CELSIUS:
+            fault = "too high to be a temperature"
+        else:
+            return celsius + 0.0  # the sum turns -0.0 into 0.0
+        message = (
+            f'The temperature "{shorten(mapping.temperature_property or "")}" is {show(value)}, '
+            f"which is {fault}. The event is stored without a temperature."
+        )
+        self.warnings.append((ProblemCode.BAD_TEMPERATURE, message))
+        return None
+
+    def location(self, event: Object, getters: tuple[Getter, Getter]) -> tuple[float, float] | None:
+        values = [get(event) for get in getters]
+        if all(value is None or value == "" for value in values):
+            return None
+        latitude, longitude = map(as_number, values)
+        if (
+            latitude is not None
+            and longitude is not None
+            and abs(latitude) <= 90
+            and abs(longitude) <= 180
+        ):
+            return latitude, longitude
+        message = (
+            f'The latitude "{shorten(self._mapping.latitude_property or "")}" is {show(values[0])} '
+            f'and the longitude "{shorten(self._mapping.longitude_property or "")}" is '
+            f"{show(values[1])}, which is no place on Earth. The sensor keeps its location."
+        )
+        self.warnings.append((ProblemCode.BAD_VALUE, message))
+        return None

@@ -1,0 +1,106 @@
+"""A payload, cut into its messages."""
+
+import json
+import re
+from collections.abc import Callable, Sequence
+from functools import cache
+from itertools import islice
+from typing import Any
+
+import msgspec
+
+from cql.rows import ProblemCode
+from resolvers import limits
+from resolvers.errors import BadInput, LimitExceeded
+from resolvers.flattening.results import Rejection, too_many_events
+
+# The hook lets 1e999 through, so that it costs one value and not the payload.
+_decode = msgspec.json.Decoder(float_hook=float).decode
+_decode_elements = msgspec.json.Decoder(list[msgspec.Raw]).decode
+
+_LINE = re.compile(r"[^ \t\r\n][^\n]*")
+_CAUSE = re.compile(r"(?:JSON is malformed: )?(.*?)(?: \(byte (\d+)\))?", re.DOTALL)
+_STRING_OR_CONSTANT = re.compile(r'("(?:[^"\\]++|\\.)*+")|Infinity|NaN')
+
+TOO_DEEP = f"is nested more than {limits.JSON_NESTING} levels deep, which is the limit."
+
+
+class Messages(msgspec.Struct):
+    # A line that is not JSON stands here as its Rejection.
+    values: Sequence[Any]
+    # Whether pointers start with a message's index.
+    indexed: bool
+    text_of: Callable[[int], str]
+
+
+def read_payload(payload: object) -> Messages:
+    messages = _read_text(payload) if isinstance(payload, str) else _read_decoded(payload)
+    if len(messages.values) > limits.EVENTS_PER_REQUEST:
+        raise too_many_events()
+    return messages
+
+
+def read_kept_message(text: str) -> Messages:
+    """One message whatever it holds, so that a broken line or an array stays rejected."""
+    return Messages([_read_line(text)], False, lambda _: text)
+
+
+def _read_decoded(payload: object) -> Messages:
+    values = payload if isinstance(payload, list) else [payload]
+    return Messages(values, values is payload, lambda index: _write(values[index]))
+
+
+def _read_text(text: str) -> Messages:
+    text = text.removeprefix("\ufeff")
+    try:
+        payload = _decode(text)
+    except msgspec.DecodeError as error:
+        found = islice(_LINE.finditer(text), limits.EVENTS_PER_REQUEST + 1)
+        lines = [line[0].removesuffix("\r") for line in found]
+        if not lines:
+            raise BadInput("The payload is empty. Send JSON or JSON Lines.") from None
+        if len(lines) == 1 or isinstance(_read_line(lines[0]), Rejection):
+            cause, line, column = _explain(error, text)
+            raise BadInput(
+                f"The payload is not JSON: {cause} at line {line}, column {column}."
+            ) from None
+        if len(lines) > limits.EVENTS_PER_REQUEST:
+            raise too_many_events() from None
+        return Messages([_read_line(line) for line in lines], True, lines.__getitem__)
+    if not isinstance(payload, list):
+        return Messages([payload], False, lambda _: text.strip())
+    elements = cache(lambda: _decode_elements(text))
+    return Messages(payload, True, lambda index: bytes(elements()[index]).decode())
+
+
+def _read_line(line: str) -> object:
+    try:
+        return _decode(line)
+    except msgspec.DecodeError as error:
+        cause, _, column = _explain(error, line)
+        message = f"The line is not JSON: {cause} at column {column}."
+        return Rejection(ProblemCode.NOT_AN_OBJECT, message)
+    except RecursionError:
+        return Rejection(ProblemCode.TOO_LARGE, f"The message {TOO_DEEP}")
+
+
+def _explain(error: msgspec.DecodeError, text: str) -> tuple[str, int, int]:
+    """The cause, line and column. msgspec counts bytes, and gives none for a text cut short."""
+    match = _CAUSE.fullmatch(str(error))
+    assert match
+    cause, offset = match.groups()
+    before = text.encode()[: int(offset)].decode(errors="ignore") if offset else text.rstrip()
+    cause = cause.replace("Input data was truncated", "unexpected end")
+    return cause, before.count("\n") + 1, len(before) - before.rfind("\n")
+
+
+def _write(message: object) -> str:
+    """JSON that reads back as the same message, infinities included."""
+    text = json.dumps(message, ensure_ascii=False, separators=(",", ":"))
+    if "Infinity" in text or "NaN" in text:
+        return _STRING_OR_CONSTANT.sub(lambda match: match[1] or "1e999", text)
+    return text
+
+
+def nested_too_deep() -> LimitExceeded:
+    return LimitExceeded(f"The payload {TOO_DEEP}")

@@ -1,0 +1,79 @@
+"""What flattening hands back, and how it keeps within a request's limits."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from msgspec import Struct
+
+from cql.rows import Problem, ProblemCode, Property, RejectedMessage
+from resolvers import limits
+from resolvers.errors import LimitExceeded
+
+# The keys and indexes that lead from a message to one of its events.
+Place = tuple[str | int, ...]
+
+
+class Event(Struct, gc=False):
+    sensor: str
+    time: int
+    digest: bytes
+    # A JSON object of column name to value.
+    cell: bytes
+    celsius: float | None
+
+
+class Rejection(Exception):
+    """One event cannot be stored."""
+
+    def __init__(self, code: ProblemCode, message: str) -> None:
+        self.code = code
+        self.message = message
+
+
+@dataclass(slots=True)
+class Flattened:
+    events: list[Event] = field(default_factory=list)
+    temperatures: dict[tuple[str, int], float] = field(default_factory=dict)
+    rejected: int = 0
+    rejections: list[Problem] = field(default_factory=list)
+    warnings: list[Problem] = field(default_factory=list)
+    properties: dict[str, Property] = field(default_factory=dict)
+    locations: dict[str, tuple[float, float]] = field(default_factory=dict)
+    rejected_messages: list[RejectedMessage] = field(default_factory=list)
+    _codes: set[ProblemCode] = field(default_factory=set, repr=False)
+
+    def warn(self, problem: Problem) -> None:
+        self._list(problem, self.warnings)
+
+    def reject(self, problem: Problem) -> None:
+        self.rejected += 1
+        self._list(problem, self.rejections)
+
+    def _list(self, problem: Problem, problems: list[Problem]) -> None:
+        """A full list makes room for a code that it lacks, at the cost of its commonest."""
+        if len(problems) >= limits.PROBLEMS_LISTED:
+            if problem.code in self._codes:
+                return
+            [(commonest, _)] = Counter(listed.code for listed in problems).most_common(1)
+            del problems[max(i for i, listed in enumerate(problems) if listed.code is commonest)]
+        problems.append(problem)
+        self._codes.add(problem.code)
+
+
+def pointer_to(place: Place) -> str:
+    return "".join("/" + str(step).replace("~", "~0").replace("/", "~1") for step in place)
+
+
+def too_many_events() -> LimitExceeded:
+    return LimitExceeded(
+        f"The payload holds more than {limits.EVENTS_PER_REQUEST:,} events, "
+        "the limit for one request. Send it in parts."
+    )
+
+
+def too_many_bytes() -> LimitExceeded:
+    return LimitExceeded(
+        f"The payload's events come to more than {limits.UNROLLED_BYTES // limits.MIB} MiB once "
+        "unrolled, the limit for one request. Whatever stands beside an unrolled array is copied "
+        "to each of its events. Send it in parts."
+    )

@@ -1,0 +1,75 @@
+import json
+import re
+from datetime import datetime
+from pathlib import Path
+
+from cql.rows import Mapping, Unit
+from resolvers.flattening import flatten
+from resolvers.flattening.times import format_ms
+
+CASES = Path(__file__).parents[1] / "cases"
+FLATTENING = json.loads((CASES / "flattening.json").read_text(encoding="utf-8"))
+DEVICES = json.loads((CASES / "devices.json").read_text(encoding="utf-8"))
+T = "2025-03-09T10:00:00.000Z"
+
+
+def ms(text):
+    return round(datetime.fromisoformat(text).timestamp() * 1000)
+
+
+NOW = ms("2026-01-01T00:00:00Z")
+
+
+def name_of(case):
+    return case["name"]
+
+
+def mapping_of(fields):
+    """A Mapping from the fields of a MappingInput."""
+    named = {re.sub("[A-Z]", lambda m: "_" + m[0].lower(), k): v for k, v in fields.items()}
+    named["id_properties"] = tuple(named.get("id_properties", ["id"]))
+    named["unit"] = Unit(named.get("unit", "CELSIUS"))
+    return Mapping(**named)
+
+
+def run(payload, ids=("id",), time="t", value="v", *, sensor=None, only=None, refused=(), **more):
+    mapping = Mapping(tuple(ids), time, value, **more)
+    return flatten(
+        payload,
+        mapping,
+        sensor=sensor,
+        received_at=NOW,
+        now=NOW,
+        only=only,
+        refused_sensors=refused,
+    )
+
+
+def run_case(case, mapping=None):
+    return flatten(
+        case["payload"],
+        mapping or mapping_of(case["mapping"]),
+        sensor=case.get("sensor"),
+        received_at=ms(case["receivedAt"]),
+        now=NOW,
+    )
+
+
+def columns(result):
+    return [json.loads(event.cell) for event in result.events]
+
+
+def readings(result):
+    return [
+        {"sensorName": sensor, "timestamp": format_ms(time), "value": round(celsius, 10)}
+        for (sensor, time), celsius in result.temperatures.items()
+    ]
+
+
+def codes(problems):
+    return [problem.code.value for problem in problems]
+
+
+def exactly(value):
+    """Comparable in a way that tells 1 from 1.0."""
+    return json.dumps(value, sort_keys=True)
