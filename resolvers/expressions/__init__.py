@@ -1,0 +1,33 @@
+"""The time series expression language of docs/expressions.md.
+
+`syntax` parses, `compiler` checks types and builds closures, and `aggregation` folds events into
+intervals. A compiled expression takes an event's time, in epoch milliseconds, and its columns.
+"""
+
+from collections.abc import Callable
+from functools import lru_cache
+
+from resolvers.expressions import values
+from resolvers.expressions.compiler import Compiler
+from resolvers.expressions.syntax import parse, reporting
+from resolvers.expressions.terms import property_expression
+from resolvers.expressions.values import Columns, Type
+
+__all__ = ["compile_filter", "compile_value", "property_expression"]
+
+_WRITERS = {Type.DATETIME: values.write_datetime, Type.TIMESPAN: values.write_timespan}
+
+
+@lru_cache(maxsize=128)
+def compile_filter(text: str) -> Callable[[int, Columns], bool]:
+    with reporting(text, "filter"):
+        test = Compiler().expect(parse(text), Type.BOOL, "a filter").evaluate
+    return lambda time, columns: test(time, columns) is True
+
+
+@lru_cache(maxsize=128)
+def compile_value(text: str) -> Callable[[int, Columns], object]:
+    """Its results are ready for JSON: a DateTime or TimeSpan is ISO 8601 text."""
+    with reporting(text, "expression"):
+        type, evaluate = Compiler().compile(parse(text))
+    return values.unless_null(_WRITERS[type], evaluate) if type in _WRITERS else evaluate
