@@ -1,0 +1,50 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c requirements.lock
+
+# Each target passes ARGS on, as in: make test ARGS="-k paging"
+.PHONY: demo test lint cassandra faults bench schema lock
+
+demo: .venv/installed
+	$(BIN)/isotherm serve --demo $(ARGS)
+
+test: .venv/installed-dev
+	$(BIN)/pytest $(ARGS)
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+cassandra: .venv/installed
+	$(BIN)/python -m tests.cluster $(ARGS)
+
+faults: .venv/installed-dev
+	$(BIN)/python -m tests.faults $(ARGS)
+
+bench: .venv/installed-dev
+	$(BIN)/python -m tests.bench $(ARGS)
+
+schema: .venv/installed
+	$(BIN)/isotherm schema > schema.graphql
+
+# Keeps the present pins where they still fit; ARGS=--upgrade moves them.
+lock: $(BIN)/pip
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check uv
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --all-extras --no-annotate \
+		--custom-compile-command "make lock" -o requirements.lock pyproject.toml $(ARGS)
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Isotherm needs Python 3.11 or later. Name one: make PYTHON=python3.12 …")'
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml requirements.lock | $(BIN)/pip
+	@echo "Installing Isotherm into .venv"
+	@$(INSTALL) -e .
+	@touch $@
+
+.venv/installed-dev: pyproject.toml requirements.lock | $(BIN)/pip
+	@echo "Installing Isotherm and its test tools into .venv"
+	@$(INSTALL) -e ".[dev]"
+	@touch $@ .venv/installed
