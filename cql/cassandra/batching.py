@@ -1,0 +1,77 @@
+"""Packing writes into few requests, each of which Cassandra takes without a warning.
+
+A request costs far more than a row. A batch for one partition key may be large; one that spans
+partitions is warned of above 10 of them, or 5 KiB.
+"""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator
+
+from msgspec import Struct
+
+from cql.cassandra import statements
+from cql.cassandra.codec import routing_key
+from cql.cassandra.statements import Values
+from cql.engine import Key, Put, Write
+
+MIXED_PARTITIONS = 10
+MIXED_BYTES = 5 * 1024
+PARTITION_BYTES = 4 * 1024 * 1024
+PARTITION_ROWS = 10_000
+# Upper bounds on what Cassandra counts beside the values themselves.
+ROW_OVERHEAD = 48
+CELL_OVERHEAD = 24
+
+
+class Batch(Struct, gc=False):
+    routing_key: bytes
+    # Each statement's text, with the values of each run of it.
+    parts: list[tuple[str, list[Values]]]
+    size: int = 0
+    rows: int = 0
+    partitions: int = 1
+
+
+def batches(writes: Iterable[Write], replicas: Callable[[bytes], Hashable]) -> Iterator[Batch]:
+    filling: dict[Hashable, Batch] = {}
+    for partition in _by_partition(writes):
+        if partition.size > MIXED_BYTES // 2:
+            yield partition
+            continue
+        nodes = replicas(partition.routing_key)
+        mixed = filling.get(nodes)
+        if (
+            mixed
+            and mixed.partitions < MIXED_PARTITIONS
+            and mixed.size + partition.size <= MIXED_BYTES
+        ):
+            mixed.parts += partition.parts
+            mixed.size += partition.size
+            mixed.partitions += 1
+        else:
+            if mixed:
+                yield mixed
+            filling[nodes] = partition
+    yield from filling.values()
+
+
+def _by_partition(writes: Iterable[Write]) -> Iterator[Batch]:
+    grouped: dict[tuple[int, Key], list[Write]] = {}
+    for write in writes:
+        # Tables share a partition only if their keys have the same columns: a year is no date.
+        grouped.setdefault((id(write.table.partition), write.key), []).append(write)
+    for (_, key), group in grouped.items():
+        packed = statements.pack_key(group[0].table, key)
+        batch = Batch(routing_key(packed), [])
+        for write in group:
+            text, runs, size = statements.mutations(write, packed)
+            cells = len(write.columns) if isinstance(write, Put) else 1
+            size += len(runs) * (ROW_OVERHEAD + CELL_OVERHEAD * cells)
+            full = batch.size + size > PARTITION_BYTES or batch.rows + len(runs) > PARTITION_ROWS
+            if full and batch.rows:
+                yield batch
+                batch = Batch(batch.routing_key, [])
+            batch.parts.append((text, runs))
+            batch.size += size
+            batch.rows += len(runs)
+        if batch.rows:
+            yield batch

@@ -1,0 +1,64 @@
+"""Values on the wire. The driver's own binding and its datetimes are several times as slow."""
+
+import struct
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+from cassandra import cqltypes
+from cassandra.protocol import ProtocolHandler, ResultMessage
+
+from cql.tables import Kind
+
+pack_bigint = struct.Struct(">q").pack
+pack_int = struct.Struct(">i").pack
+_pack_unsigned = struct.Struct(">I").pack
+_pack_short = struct.Struct(">H").pack
+
+PACKERS: dict[Kind, Callable[[Any], bytes]] = {
+    Kind.TEXT: str.encode,
+    Kind.BLOB: bytes,
+    Kind.UUID: bytes,
+    Kind.INT: pack_int,
+    Kind.BIGINT: pack_bigint,
+    Kind.TIMESTAMP: pack_bigint,
+    Kind.DOUBLE: struct.Struct(">d").pack,
+    Kind.DATE: lambda day: _pack_unsigned(day + 2**31),
+    Kind.INT_SET: lambda member: pack_collection([pack_int(member)]),
+}
+
+
+def pack_collection(items: list[bytes]) -> bytes:
+    """A list or a set, as `IN ?` takes it."""
+    return pack_int(len(items)) + b"".join([pack_int(len(item)) + item for item in items])
+
+
+def routing_key(key: list[bytes]) -> bytes:
+    if len(key) == 1:
+        return key[0]
+    return b"".join([_pack_short(len(part)) + part + b"\0" for part in key])
+
+
+_PLAINER_TYPES = {
+    "timestamp": cqltypes.LongType,
+    "uuid": cqltypes.BytesType,
+    "set": cqltypes.ListType.apply_parameters([cqltypes.Int32Type]),
+}
+_DriverResult: Any = ProtocolHandler.message_types_by_opcode[ResultMessage.opcode]
+
+
+class _PlainResult(_DriverResult):  # type: ignore[misc]
+    def recv_results_rows(
+        self, body: Any, version: int, user_types: Any, columns: Any, encryption: Any
+    ) -> None:
+        plain = columns and [
+            (*column[:3], _PLAINER_TYPES.get(column[3].typename, column[3])) for column in columns
+        ]
+        super().recv_results_rows(body, version, user_types, plain, encryption)
+
+
+class PlainValues(ProtocolHandler):  # type: ignore[misc]
+    """Reads timestamps as integers, UUIDs as bytes and sets as lists."""
+
+    message_types_by_opcode: ClassVar = ProtocolHandler.message_types_by_opcode | {
+        ResultMessage.opcode: _PlainResult
+    }

@@ -1,0 +1,115 @@
+"""The engine's calls on Cassandra."""
+
+import asyncio
+import time
+from collections.abc import Hashable, Iterator, Sequence
+from itertools import chain, groupby, islice
+from operator import itemgetter
+from typing import Any
+
+from cassandra import ConsistencyLevel
+
+from cql.cassandra import statements
+from cql.cassandra.batching import Batch, batches
+from cql.cassandra.codec import PlainValues, routing_key
+from cql.cassandra.connection import connect
+from cql.cassandra.requests import Requests
+from cql.engine import Key, Span, Write, together
+from cql.options import CassandraOptions
+from cql.tables import Row, Table
+
+BATCHES_AT_ONCE = 32
+PARTITIONS_A_QUERY = 25
+NAMES_A_QUERY = 200
+
+
+class CassandraEngine:
+    def __init__(self, options: CassandraOptions) -> None:
+        session = connect(options)
+        session.set_keyspace(options.keyspace)
+        session.client_protocol_handler = PlainValues
+        # Every read has a LIMIT, and continues by key.
+        session.default_fetch_size = None
+        self._cluster = session.cluster
+        self._keyspace = options.keyspace
+        self._requests = Requests(session)
+        self._read_level = ConsistencyLevel.name_to_value[options.read_consistency]
+        self._write_level = ConsistencyLevel.name_to_value[options.write_consistency]
+
+    async def read(
+        self, table: Table[Row], key: Key, span: Span, limit: int, reverse: bool = False
+    ) -> list[Row]:
+        packed = statements.pack_key(table, key)
+        return await self._select(statements.select(table, packed, span, limit, reverse), packed)
+
+    async def read_each(
+        self, table: Table[Row], keys: Sequence[Key], span: Span, limit: int
+    ) -> list[list[Row]]:
+        packed = [statements.pack_key(table, key) for key in keys]
+        groups = [
+            packed[at : at + PARTITIONS_A_QUERY] for at in range(0, len(keys), PARTITIONS_A_QUERY)
+        ]
+        answers = await together(
+            self._select(statements.select_each(table, group, span, limit), group[0])
+            for group in groups
+        )
+        found = {
+            name: [row[1:] for row in rows]
+            for name, rows in groupby(chain.from_iterable(answers), itemgetter(0))
+        }
+        return [found.get(key[1], []) for key in keys]
+
+    async def read_named(self, table: Table[Row], key: Key, names: Sequence[str]) -> list[Row]:
+        packed = statements.pack_key(table, key)
+        answers = await together(
+            self._select(
+                statements.select_named(table, packed, names[at : at + NAMES_A_QUERY]), packed
+            )
+            for at in range(0, len(names), NAMES_A_QUERY)
+        )
+        return list(chain.from_iterable(answers))
+
+    async def read_swapped(self, table: Table[Row], key: Key, name: str) -> Row | None:
+        packed = statements.pack_key(table, key)
+        statement = statements.select(table, packed, Span(within=(name,)), 1, reverse=False)
+        rows = await self._requests.run(statement, routing_key(packed), ConsistencyLevel.SERIAL)
+        return next(iter(rows), None)
+
+    async def write(self, *stages: Sequence[Write]) -> None:
+        for stage in stages:
+            waiting = batches(stage, self._replicas)
+            first = list(islice(waiting, BATCHES_AT_ONCE))
+            await together(self._send_in_turn(batch, waiting) for batch in first)
+
+    async def swap(
+        self,
+        table: Table[Any],
+        key: Key,
+        name: str,
+        version: int | None,
+        changes: dict[str, Any] | None,
+    ) -> bool:
+        packed = statements.pack_key(table, key)
+        statement = statements.swap(table, packed, name, version, changes)
+        (outcome,) = await self._requests.run(statement, routing_key(packed), self._write_level)
+        return bool(outcome[0])
+
+    async def clock_lead(self) -> float:
+        statement = ("SELECT toUnixTimestamp(now()) FROM system.local", ())
+        before = time.time()
+        ((millis,),) = await self._requests.run(statement, None, ConsistencyLevel.ONE)
+        theirs: float = millis / 1000
+        return max(before - theirs, min(time.time() - theirs, 0))
+
+    async def close(self) -> None:
+        await asyncio.to_thread(self._cluster.shutdown)
+
+    async def _select(self, statement: statements.Statement, key: list[bytes]) -> list[Any]:
+        return await self._requests.run(statement, routing_key(key), self._read_level)
+
+    async def _send_in_turn(self, first: Batch, waiting: Iterator[Batch]) -> None:
+        for batch in chain([first], waiting):
+            await self._requests.run_batch(batch, self._write_level)
+
+    def _replicas(self, key: bytes) -> Hashable:
+        return frozenset(map(id, self._cluster.metadata.get_replicas(self._keyspace, key)))

@@ -1,0 +1,104 @@
+"""Sending statements from the event loop, without ever blocking it."""
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from cassandra import DriverException, RequestValidationException, Timeout
+from cassandra import Unavailable as TooFewReplicas
+from cassandra.cluster import NoHostAvailable
+from cassandra.connection import ConnectionException
+from cassandra.protocol import ErrorMessage
+from cassandra.query import BatchStatement, BatchType, BoundStatement
+
+from cql.cassandra.batching import Batch
+from cql.cassandra.connection import HEDGE_SECONDS
+from cql.cassandra.statements import Statement
+from cql.engine import StorageRefused, StorageUnavailable
+
+# The driver blocks its caller once a connection is saturated.
+MOST_IN_FLIGHT = 256
+
+
+class Requests:
+    def __init__(self, session: Any) -> None:
+        self._session = session
+        self._prepared: dict[str, Any] = {}
+        self._preparing: dict[str, asyncio.Task[None]] = {}
+        self._slots = asyncio.Semaphore(MOST_IN_FLIGHT)
+
+    async def run(self, statement: Statement, routing_key: bytes | None, level: int) -> list[Any]:
+        text, values = statement
+        bound = BoundStatement(self._prepared.get(text) or await self._prepare(text))
+        bound.values = values
+        return await self._send(bound, routing_key, level)
+
+    async def run_batch(self, batch: Batch, level: int) -> None:
+        request = BatchStatement(BatchType.UNLOGGED)
+        for text, runs in batch.parts:
+            query_id = (self._prepared.get(text) or await self._prepare(text)).query_id
+            request._statements_and_parameters += [(True, query_id, values) for values in runs]
+        await self._send(request, batch.routing_key, level)
+
+    async def _send(self, request: Any, routing_key: bytes | None, level: int) -> list[Any]:
+        request._routing_key = routing_key
+        request.consistency_level = level
+        request.is_idempotent = True
+        loop = asyncio.get_running_loop()
+        answer: asyncio.Future[list[Any] | Exception] = loop.create_future()
+
+        def deliver(outcome: list[Any] | Exception) -> None:
+            if not answer.done():
+                answer.set_result(outcome)
+
+        def on_driver_thread(outcome: list[Any] | Exception) -> None:
+            with suppress(RuntimeError):  # the loop has closed
+                loop.call_soon_threadsafe(deliver, outcome)
+
+        async with self._slots:
+            with _storage_errors():
+                response = self._session.execute_async(request)
+                response.add_callbacks(on_driver_thread, on_driver_thread)
+                try:
+                    outcome = await answer
+                finally:
+                    response.clear_callbacks()
+                if isinstance(outcome, Exception):
+                    raise outcome
+                return outcome
+
+    async def _prepare(self, text: str) -> Any:
+        if text not in self._preparing:
+            self._preparing[text] = asyncio.create_task(self._prepare_anywhere(text))
+            self._preparing[text].add_done_callback(lambda _: self._preparing.pop(text))
+        await asyncio.shield(self._preparing[text])
+        return self._prepared[text]
+
+    async def _prepare_anywhere(self, text: str) -> None:
+        """The driver does not hedge a preparation; a second call goes to the next node."""
+        loop = asyncio.get_running_loop()
+        attempts = []
+        for patience in (HEDGE_SECONDS, HEDGE_SECONDS, None):
+            attempts.append(loop.run_in_executor(None, self._session.prepare, text))
+            done, _ = await asyncio.wait(attempts, timeout=patience, return_when="FIRST_COMPLETED")
+            if done:
+                break
+        for attempt in attempts:
+            attempt.cancel()
+        with _storage_errors():
+            self._prepared[text] = done.pop().result()
+
+
+@contextmanager
+def _storage_errors() -> Iterator[None]:
+    try:
+        yield
+    except RequestValidationException as error:
+        raise StorageRefused(str(error)) from error
+    except TooFewReplicas as error:
+        raise StorageUnavailable("too few Cassandra replicas are up") from error
+    except Timeout as error:
+        raise StorageUnavailable("too few Cassandra replicas answered in time") from error
+    except (DriverException, NoHostAvailable, ConnectionException, ErrorMessage) as error:
+        raise StorageUnavailable("Cassandra does not answer") from error

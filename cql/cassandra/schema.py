@@ -1,0 +1,111 @@
+"""The keyspace and its migrations."""
+
+import logging
+from collections import Counter
+from typing import Any
+
+from cassandra import DriverException
+from cassandra.cluster import NoHostAvailable
+from cassandra.protocol import ErrorMessage
+
+from cql import migrations
+from cql.cassandra.connection import connect, local_datacenter
+from cql.engine import StartupError
+from cql.options import CassandraOptions, must_overlap
+
+log = logging.getLogger("isotherm")
+
+DEFAULT_REPLICAS = 3
+CHANGE_SECONDS = 60
+
+
+def migrate(options: CassandraOptions) -> int:
+    session = connect(options)
+    try:
+        return _migrate(session, options)
+    except (DriverException, NoHostAvailable, ErrorMessage) as error:
+        raise StartupError(
+            f"ISOTHERM_DATABASE: could not set up the keyspace {options.keyspace}: {error}"
+        ) from error
+    finally:
+        session.cluster.shutdown()
+
+
+def _migrate(session: Any, options: CassandraOptions) -> int:
+    metadata = session.cluster.metadata
+    local = local_datacenter(session)
+    if options.keyspace in metadata.keyspaces:
+        _check_levels(options, _stored_replication(session, options.keyspace, local), local)
+    else:
+        replication = _new_replication(options, metadata.all_hosts())
+        _check_levels(options, replication, local)
+        strategy = {"class": "NetworkTopologyStrategy", **replication}
+        _change(
+            session,
+            f"CREATE KEYSPACE IF NOT EXISTS {options.keyspace} WITH replication = {strategy}",
+        )
+    session.set_keyspace(options.keyspace)
+    if "migrations" not in metadata.keyspaces[options.keyspace].tables:
+        _change(
+            session,
+            "CREATE TABLE IF NOT EXISTS migrations "
+            "(bucket text, version int, PRIMARY KEY (bucket, version))",
+        )
+    (current,) = session.execute("SELECT max(version) FROM migrations WHERE bucket = 'all'").one()
+    pending = migrations.pending(current or 0)
+    for version in pending:
+        for statement in migrations.statements(version):
+            _change(session, statement)
+        session.execute("INSERT INTO migrations (bucket, version) VALUES ('all', %s)", [version])
+    return len(pending)
+
+
+def _change(session: Any, statement: str) -> None:
+    # Servers that start together pick the same node, which makes their changes one at a time.
+    host = min(session.get_pool_state(), key=lambda host: host.host_id)
+    result = session.execute(statement, host=host, timeout=CHANGE_SECONDS)
+    if not result.response_future.is_schema_agreed:
+        raise StartupError(
+            "ISOTHERM_DATABASE: the nodes do not agree on the schema. "
+            "Start again when all of them answer."
+        )
+
+
+def _new_replication(options: CassandraOptions, hosts: list[Any]) -> dict[str, int]:
+    nodes = Counter(host.datacenter for host in hosts)
+    for datacenter, replicas in (options.replication or {}).items():
+        if replicas > nodes[datacenter]:
+            found = ",".join(f"{name}:{count}" for name, count in nodes.items())
+            raise StartupError(
+                f"ISOTHERM_REPLICATION asks for {datacenter}:{replicas}, "
+                f"and the cluster's nodes are {found}."
+            )
+    return options.replication or {name: min(DEFAULT_REPLICAS, n) for name, n in nodes.items()}
+
+
+def _stored_replication(session: Any, keyspace: str, local: str) -> dict[str, int]:
+    (strategy,) = session.execute(
+        "SELECT replication FROM system_schema.keyspaces WHERE keyspace_name = %s", [keyspace]
+    ).one()
+    return {
+        local if name == "replication_factor" else name: int(replicas)
+        for name, replicas in strategy.items()
+        if name != "class"
+    }
+
+
+def _check_levels(options: CassandraOptions, replication: dict[str, int], local: str) -> None:
+    read, write = options.read_consistency, options.write_consistency
+    for use, level in (("READ", read), ("WRITE", write)):
+        if level.replicas(replication, local) > sum(replication.values()):
+            raise StartupError(
+                f"ISOTHERM_{use}_CONSISTENCY: {level} needs more replicas than the keyspace's "
+                f"{sum(replication.values())}."
+            )
+    if not must_overlap(read, write, replication, local):
+        log.warning(
+            "ISOTHERM_READ_CONSISTENCY=%s and ISOTHERM_WRITE_CONSISTENCY=%s need not overlap: "
+            "a read may miss what was answered, and averages may be wrong.",
+            read,
+            write,
+        )

@@ -1,0 +1,154 @@
+"""The CQL for each of the engine's calls, with its values serialised."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
+from typing import Any
+
+from cql.cassandra.codec import PACKERS, pack_bigint, pack_collection, pack_int
+from cql.engine import Delete, Key, Span, Write
+from cql.tables import Kind, Table
+
+Values = Sequence[bytes | None]
+Statement = tuple[str, Values]
+
+
+def pack_key(table: Table[Any], key: Key) -> list[bytes]:
+    return [pack(value) for pack, value in zip(_key_packers(table), key, strict=True)]
+
+
+def select(table: Table[Any], key: list[bytes], span: Span, limit: int, reverse: bool) -> Statement:
+    bounds, values = _bounds(table, span)
+    order = ""
+    if reverse:
+        first = next(iter(table.clustering))
+        order = f" ORDER BY {first} {'ASC' if first in table.descending else 'DESC'}"
+    return (
+        f"SELECT {_columns(table)} FROM {table.name} WHERE {_partition(table)}{bounds}{order} "
+        "LIMIT ?",
+        [*key, *values, pack_int(limit)],
+    )
+
+
+def select_each(table: Table[Any], keys: list[list[bytes]], span: Span, limit: int) -> Statement:
+    """Each row begins with the key's second column, which tells the partitions apart."""
+    varying = list(table.partition)[1]
+    partitions = " AND ".join(
+        f"{name} {'IN' if name == varying else '='} ?" for name in table.partition
+    )
+    bounds, values = _bounds(table, span)
+    first, _, *rest = keys[0]
+    return (
+        f"SELECT {varying}, {_columns(table)} FROM {table.name} WHERE {partitions}{bounds} "
+        "PER PARTITION LIMIT ?",
+        [first, pack_collection([key[1] for key in keys]), *rest, *values, pack_int(limit)],
+    )
+
+
+def select_named(table: Table[Any], key: list[bytes], names: Sequence[str]) -> Statement:
+    (column,) = table.clustering
+    return (
+        f"SELECT {_columns(table)} FROM {table.name} WHERE {_partition(table)} AND {column} IN ?",
+        [*key, pack_collection([name.encode() for name in names])],
+    )
+
+
+def mutations(write: Write, key: list[bytes]) -> tuple[str, list[Values], int]:
+    """The statement, the values of each run of it, and the bytes in their rows."""
+    table, stamp = write.table, pack_bigint(write.stamp)
+    if isinstance(write, Delete):
+        bounds, values = _bounds(table, write.span)
+        text = f"DELETE FROM {table.name} USING TIMESTAMP ? WHERE {_partition(table)}{bounds}"
+        return text, [[stamp, *key, *values]], 2 * sum(map(len, values))
+    text, packers = _update(table, write.columns)
+    runs: list[Values] = []
+    size = 0
+    for row in write.rows:
+        run: list[bytes | None] = [stamp]
+        for position, pack in packers:
+            if position == 0:
+                run += key
+            if (value := row[position]) is None:
+                run.append(None)
+            else:
+                run.append(packed := pack(value))
+                size += len(packed)
+        runs.append(run)
+    return text, runs, size
+
+
+def swap(
+    table: Table[Any],
+    key: list[bytes],
+    name: str,
+    version: int | None,
+    changes: dict[str, Any] | None,
+) -> Statement:
+    row = f"{_partition(table)} AND {_equal(table.clustering)}"
+    cells = [
+        None if value is None else PACKERS[table.kinds[column]](value)
+        for column, value in (changes or {}).items()
+    ]
+    if version is None:
+        columns = [*table.partition, *table.clustering, *(changes or ())]
+        return (
+            f"INSERT INTO {table.name} ({', '.join(columns)}) "
+            f"VALUES ({', '.join('?' * len(columns))}) IF NOT EXISTS",
+            [*key, name.encode(), *cells],
+        )
+    action = (
+        f"DELETE FROM {table.name}"
+        if changes is None
+        else f"UPDATE {table.name} SET {_equal(changes, ', ')}"
+    )
+    return (
+        f"{action} WHERE {row} IF version = ?",
+        [*cells, *key, name.encode(), pack_bigint(version)],
+    )
+
+
+@cache
+def _update(
+    table: Table[Any], columns: tuple[str, ...]
+) -> tuple[str, list[tuple[int, Callable[[Any], bytes]]]]:
+    """With the place in a row, and the packer, of each value that the statement takes."""
+    # An UPDATE leaves no row marker, so a row whose cells are all cleared is gone.
+    cells = ", ".join(
+        f"{name} = {name} + ?" if table.kinds[name] is Kind.INT_SET else f"{name} = ?"
+        for name in columns
+    )
+    in_row = [*table.clustering, *columns]
+    return (
+        f"UPDATE {table.name} USING TIMESTAMP ? SET {cells} "
+        f"WHERE {_partition(table)} AND {_equal(table.clustering)}",
+        [
+            (in_row.index(name), PACKERS[table.kinds[name]])
+            for name in (*columns, *table.clustering)
+        ],
+    )
+
+
+def _bounds(table: Table[Any], span: Span) -> tuple[str, list[bytes]]:
+    conditions = span.conditions(table)
+    return (
+        "".join(f" AND {column} {sign} ?" for column, sign, _ in conditions),
+        [PACKERS[table.kinds[column]](value) for column, _, value in conditions],
+    )
+
+
+@cache
+def _key_packers(table: Table[Any]) -> list[Callable[[Any], bytes]]:
+    return [PACKERS[kind] for kind in table.partition.values()]
+
+
+@cache
+def _columns(table: Table[Any]) -> str:
+    return ", ".join([*table.clustering, *table.values])
+
+
+@cache
+def _partition(table: Table[Any]) -> str:
+    return _equal(table.partition)
+
+
+def _equal(columns: Iterable[str], between: str = " AND ") -> str:
+    return between.join(f"{column} = ?" for column in columns)

@@ -1,0 +1,129 @@
+"""What an engine offers: only what Cassandra does well.
+
+Every write carries a stamp, in microseconds. For each cell the greatest stamp wins, whatever the
+order of arrival, and a deletion also beats what is written after it with a stamp no greater.
+"""
+
+import asyncio
+from collections.abc import Coroutine, Iterable, Sequence
+from typing import Any, Protocol, TypeVar
+
+from msgspec import Struct
+
+from cql.tables import Row, Table
+
+T = TypeVar("T")
+Key = tuple[Any, ...]
+
+
+class StorageUnavailable(Exception):
+    """The database did not answer. A write may still take effect."""
+
+
+class StorageRefused(Exception):
+    """The database called a statement invalid, so sending it again cannot help."""
+
+
+class StartupError(Exception):
+    """The database cannot be used as it is set up. The message is one line for the operator."""
+
+
+class Span(Struct, frozen=True, gc=False):
+    """Rows whose clustering key begins with `within`, and whose next column is in [start, stop)."""
+
+    start: Any = None
+    stop: Any = None
+    within: Key = ()
+
+    @property
+    def is_empty(self) -> bool:
+        return self.start is not None and self.stop is not None and self.start >= self.stop
+
+    def conditions(self, table: Table[Any]) -> list[tuple[str, str, Any]]:
+        """Column, operator and value of each restriction."""
+        columns = list(table.clustering)
+        found = [(name, "=", value) for name, value in zip(columns, self.within, strict=False)]
+        if self.start is not None:
+            found.append((columns[len(self.within)], ">=", self.start))
+        if self.stop is not None:
+            found.append((columns[len(self.within)], "<", self.stop))
+        return found
+
+
+EVERYTHING = Span()
+
+
+class Put(Struct, gc=False):
+    """Each row holds the clustering key, then a value for each of `columns`. None clears a cell."""
+
+    table: Table[Any]
+    key: Key
+    columns: tuple[str, ...]
+    rows: Sequence[tuple[Any, ...]]
+    stamp: int
+
+
+class Delete(Struct, gc=False):
+    table: Table[Any]
+    key: Key
+    span: Span
+    stamp: int
+
+
+Write = Put | Delete
+
+
+class Engine(Protocol):
+    async def read(
+        self, table: Table[Row], key: Key, span: Span, limit: int, reverse: bool = False
+    ) -> list[Row]:
+        """A slice of one partition, in the table's order or against it."""
+
+    async def read_each(
+        self, table: Table[Row], keys: Sequence[Key], span: Span, limit: int
+    ) -> list[list[Row]]:
+        """The same slice of several partitions, whose keys differ only in the second column."""
+
+    async def read_named(self, table: Table[Row], key: Key, names: Sequence[str]) -> list[Row]:
+        """Those rows of one partition whose single clustering column is among `names`."""
+
+    async def read_swapped(self, table: Table[Row], key: Key, name: str) -> Row | None:
+        """A row as the last `swap` left it, whatever the configured consistency."""
+
+    async def write(self, *stages: Sequence[Write]) -> None:
+        """No write shows before all of the earlier stages are stored.
+
+        Within a stage, the writes to one partition key are atomic, also across tables, up to
+        10,000 rows and 4 MiB.
+        """
+
+    async def swap(
+        self,
+        table: Table[Any],
+        key: Key,
+        name: str,
+        version: int | None,
+        changes: dict[str, Any] | None,
+    ) -> bool:
+        """Compare-and-set on the row's `version` column; None expects no row, or deletes it.
+
+        False does not prove that the change was not made, since it may have been sent twice.
+        """
+
+    async def clock_lead(self) -> float:
+        """The seconds by which this host's clock is certainly ahead of the database's."""
+
+    async def close(self) -> None: ...
+
+
+async def together(calls: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
+    """Like `asyncio.gather`, but the first failure ends the rest."""
+    waiting = list(calls)
+    if len(waiting) < 2:
+        return [await call for call in waiting]
+    tasks = [asyncio.create_task(call) for call in waiting]
+    try:
+        return await asyncio.gather(*tasks)
+    finally:
+        for task in tasks:
+            task.cancel()

@@ -1,0 +1,142 @@
+"""The engine's calls on SQLite."""
+
+import asyncio
+import sqlite3
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache
+from itertools import chain
+from pathlib import Path
+from typing import Any, TypeVar
+
+from cql.engine import EVERYTHING, Key, Span, StorageUnavailable, Write
+from cql.sqlite import writing
+from cql.sqlite.schema import LOCK_WAIT_SECONDS, age_column, open_connection, ordering, quoted
+from cql.tables import Kind, Row, Table
+
+T = TypeVar("T")
+
+SWEEP_SECONDS = 10
+NAMES_A_QUERY = 500
+
+
+class SqliteEngine:
+    """Writes wait for the lock and the disk, so they have a thread.
+
+    Reads run on the event loop. With a write-ahead log they wait for no writer, each is at most
+    a page of rows, and in a thread every row would have to win the GIL back.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self._reader = open_connection(path)
+        self._writer = open_connection(path)
+        self._thread = ThreadPoolExecutor(1, "sqlite")
+        self._next_sweep = 0.0
+
+    async def read(
+        self, table: Table[Row], key: Key, span: Span, limit: int, reverse: bool = False
+    ) -> list[Row]:
+        await asyncio.sleep(0)  # a long scan gives the other requests their turns
+        return self._select(table, *writing.where(table, key, span), limit, reverse)
+
+    async def read_each(
+        self, table: Table[Row], keys: Sequence[Key], span: Span, limit: int
+    ) -> list[list[Row]]:
+        await asyncio.sleep(0)
+        return [self._select(table, *writing.where(table, key, span), limit) for key in keys]
+
+    async def read_named(self, table: Table[Row], key: Key, names: Sequence[str]) -> list[Row]:
+        partition, values = writing.where(table, key, EVERYTHING)
+        rows = []
+        for start in range(0, len(names), NAMES_A_QUERY):
+            some = names[start : start + NAMES_A_QUERY]
+            named = f"{partition} AND {quoted(table.clustering)} IN ({','.join('?' * len(some))})"
+            await asyncio.sleep(0)
+            rows += self._select(table, named, [*values, *some], len(some))
+        return rows
+
+    async def read_swapped(self, table: Table[Row], key: Key, name: str) -> Row | None:
+        return next(iter(await self.read_named(table, key, [name])), None)
+
+    async def write(self, *stages: Sequence[Write]) -> None:
+        if any(stages):
+            await self._transact(lambda connection: writing.apply(connection, chain(*stages)))
+
+    async def swap(
+        self,
+        table: Table[Any],
+        key: Key,
+        name: str,
+        version: int | None,
+        changes: dict[str, Any] | None,
+    ) -> bool:
+        return await self._transact(
+            lambda connection: writing.swap(connection, table, key, name, version, changes)
+        )
+
+    async def clock_lead(self) -> float:
+        return 0
+
+    async def close(self) -> None:
+        await asyncio.to_thread(self._thread.shutdown)
+        self._reader.close()
+        self._writer.close()
+
+    def _select(
+        self, table: Table[Row], rows: str, values: list[Any], limit: int, reverse: bool = False
+    ) -> list[Row]:
+        if table.ttl_seconds:
+            # The plus keeps the planner on the primary key.
+            rows += f" AND +{age_column(table)} >= ?"
+            values.append(writing.expiry_stamp(table.ttl_seconds))
+        try:
+            found = self._reader.execute(_query(table, rows, reverse), [*values, limit]).fetchall()
+        except sqlite3.OperationalError as error:
+            raise StorageUnavailable(str(error)) from error
+        for at, kind in enumerate(table.values.values(), len(table.clustering)):
+            if kind is Kind.INT_SET:
+                found = [(*row[:at], _members(row[at]), *row[at + 1 :]) for row in found]
+        return found
+
+    async def _transact(self, work: Callable[[sqlite3.Connection], T]) -> T:
+        deadline = time.monotonic() + LOCK_WAIT_SECONDS
+        loop = asyncio.get_running_loop()
+        try:
+            return await loop.run_in_executor(self._thread, self._commit, work, deadline)
+        except sqlite3.OperationalError as error:
+            raise StorageUnavailable(str(error)) from error
+
+    def _commit(self, work: Callable[[sqlite3.Connection], T], deadline: float) -> T:
+        if time.monotonic() > deadline:
+            raise StorageUnavailable("the database is locked")
+        if time.monotonic() > self._next_sweep:
+            self._next_sweep = time.monotonic() + SWEEP_SECONDS
+            self._commit(writing.sweep, deadline)
+            self._shrink()
+        with self._writer as connection:
+            connection.execute("BEGIN IMMEDIATE")
+            return work(connection)
+
+    def _shrink(self) -> None:
+        free, total = self._writer.execute(
+            "SELECT * FROM pragma_freelist_count, pragma_page_count"
+        ).fetchone()
+        # A few free pages are soon used again.
+        if free > total / 4:
+            self._writer.executescript(
+                "PRAGMA incremental_vacuum(25000); PRAGMA wal_checkpoint(PASSIVE);"
+            )
+
+
+@lru_cache(512)
+def _query(table: Table[Any], rows: str, reverse: bool) -> str:
+    return (
+        f"SELECT {quoted([*table.clustering, *table.values])} FROM {table.name} "
+        f"WHERE {rows} ORDER BY {ordering(table, reverse)} LIMIT ?"
+    )
+
+
+@lru_cache(1024)
+def _members(text: str | None) -> list[int] | None:
+    return sorted(map(int, text.strip(",").split(","))) if text else None

@@ -1,0 +1,106 @@
+"""The tables as SQLite has them. Beside each value is its stamp, in a column `@name`."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from cql import migrations
+from cql.engine import StartupError
+from cql.tables import TABLES, Kind, Table
+
+APPLICATION_ID = int.from_bytes(b"ISOT")
+LOCK_WAIT_SECONDS = 10
+
+_TYPES = {
+    Kind.TEXT: "TEXT",
+    Kind.BLOB: "BLOB",
+    Kind.UUID: "BLOB",
+    Kind.DOUBLE: "REAL",
+    Kind.INT_SET: "TEXT",
+}
+
+
+def quoted(columns: Iterable[str]) -> str:
+    return ", ".join(f'"{column}"' for column in columns)
+
+
+def ordering(table: Table[Any], reverse: bool = False) -> str:
+    return ", ".join(
+        f'"{column}" {"DESC" if (column in table.descending) != reverse else "ASC"}'
+        for column in table.clustering
+    )
+
+
+def open_connection(path: Path) -> sqlite3.Connection:
+    connection = sqlite3.connect(
+        path,
+        timeout=LOCK_WAIT_SECONDS,
+        isolation_level=None,
+        check_same_thread=False,
+        cached_statements=512,
+    )
+    connection.executescript(
+        """
+        PRAGMA synchronous = FULL;
+        PRAGMA cache_size = -16384;
+        PRAGMA wal_autocheckpoint = 8192;
+        PRAGMA journal_size_limit = 33554432;
+        """
+    )
+    return connection
+
+
+def migrate(path: Path) -> int:
+    try:
+        with closing(open_connection(path)) as connection:
+            return _migrate(connection, path)
+    except sqlite3.Error as error:
+        raise StartupError(f"ISOTHERM_DATABASE: cannot use {path}: {error}.") from error
+
+
+def _migrate(connection: sqlite3.Connection, path: Path) -> int:
+    version, application, tables = connection.execute(
+        "SELECT *, (SELECT count(*) FROM sqlite_master) "
+        "FROM pragma_user_version, pragma_application_id"
+    ).fetchone()
+    if tables and application != APPLICATION_ID:
+        raise StartupError(f"ISOTHERM_DATABASE: {path} is another program's database.")
+    pending = migrations.pending(version)
+    if pending:
+        connection.executescript(
+            f"""
+            PRAGMA auto_vacuum = INCREMENTAL;
+            PRAGMA journal_mode = WAL;
+            BEGIN IMMEDIATE;
+            {";".join(_definitions())};
+            PRAGMA application_id = {APPLICATION_ID};
+            PRAGMA user_version = {migrations.VERSION};
+            COMMIT;
+            """
+        )
+    return len(pending)
+
+
+def _definitions() -> Iterator[str]:
+    yield "CREATE TABLE IF NOT EXISTS tombstones (table_name TEXT, stamp INTEGER, slice BLOB)"
+    yield "CREATE INDEX IF NOT EXISTS tombstones_by_stamp ON tombstones (table_name, stamp)"
+    for table in TABLES:
+        columns = [f'"{name}" {_TYPES.get(kind, "INTEGER")}' for name, kind in table.kinds.items()]
+        columns += [f'"@{name}" INTEGER' for name in table.values]
+        yield (
+            f"CREATE TABLE IF NOT EXISTS {table.name} ({', '.join(columns)}, "
+            f"PRIMARY KEY ({quoted(table.partition)}, {ordering(table)})) WITHOUT ROWID"
+        )
+        if table.ttl_seconds:
+            yield (
+                f"CREATE INDEX IF NOT EXISTS {table.name}_by_age "
+                f"ON {table.name} ({age_column(table)})"
+            )
+
+
+def age_column(table: Table[Any]) -> str:
+    """The stamp by which a row expires. Tables with a time to live have one value."""
+    (name,) = table.values
+    return f'"@{name}"'

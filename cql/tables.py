@@ -1,0 +1,184 @@
+"""Today's tables, declared once for both engines. The migrations are their history."""
+
+from dataclasses import dataclass, field
+from enum import Enum
+from functools import cached_property
+from typing import Any, Generic, TypeVar
+
+Row = TypeVar("Row", bound=tuple[Any, ...], covariant=True)
+
+DAY_SECONDS = 86_400
+# How long a deletion is remembered: Cassandra's gc_grace_seconds.
+GRACE_SECONDS = 10 * DAY_SECONDS
+
+
+class Kind(Enum):
+    """A column's CQL type. Timestamps and dates are integers in Python, and UUIDs are bytes."""
+
+    TEXT = "text"
+    BLOB = "blob"
+    UUID = "uuid"
+    INT = "int"
+    BIGINT = "bigint"
+    DOUBLE = "double"
+    TIMESTAMP = "timestamp"
+    DATE = "date"
+    # Writing a value adds it to the set; reading gives a sorted list.
+    INT_SET = "set<int>"
+
+
+@dataclass(frozen=True, eq=False)
+class Table(Generic[Row]):
+    """A row, as it is read, is a tuple of the clustering columns and then the values."""
+
+    name: str
+    partition: dict[str, Kind]
+    clustering: dict[str, Kind]
+    values: dict[str, Kind]
+    descending: tuple[str, ...] = field(default=())
+    ttl_seconds: int = 0
+    # The most rows to fetch at once, which bounds memory where cells can be large.
+    page_rows: int = 10_001
+
+    @cached_property
+    def kinds(self) -> dict[str, Kind]:
+        return self.partition | self.clustering | self.values
+
+
+# The partition of a table that is small enough to be listed whole.
+ONE_BUCKET = ("all",)
+
+NETWORKS: Table[tuple[str, bytes, int, str, str | None, str, int, int, int, str]] = Table(
+    "networks",
+    partition={"bucket": Kind.TEXT},
+    clustering={"name": Kind.TEXT},
+    values={
+        "id": Kind.UUID,
+        "version": Kind.BIGINT,
+        "region": Kind.TEXT,
+        "description": Kind.TEXT,
+        "mapping": Kind.TEXT,
+        "expected_sensors": Kind.INT,
+        "sensor_count": Kind.INT,
+        "count_stamp": Kind.BIGINT,
+        "shards": Kind.TEXT,
+    },
+)
+
+TEMPERATURES_BY_NETWORK: Table[tuple[int, str, bytes]] = Table(
+    "temperatures_by_network",
+    partition={"network": Kind.UUID, "date": Kind.DATE, "shard": Kind.INT},
+    clustering={"hour": Kind.TIMESTAMP, "sensor": Kind.TEXT},
+    values={"summary": Kind.BLOB},
+    descending=("hour",),
+)
+
+SENSORS_BY_NETWORK: Table[tuple[Any, ...]] = Table(
+    "sensors_by_network",
+    partition={"network": Kind.UUID},
+    clustering={"sensor": Kind.TEXT},
+    values={
+        "alive_stamp": Kind.BIGINT,
+        "deleted_stamp": Kind.BIGINT,
+        "latitude": Kind.DOUBLE,
+        "longitude": Kind.DOUBLE,
+        "reported_location": Kind.BLOB,
+        "characteristics": Kind.TEXT,
+        "months": Kind.INT_SET,
+        "first_day": Kind.INT,
+        "last_day": Kind.INT,
+        "first_reading_at": Kind.TIMESTAMP,
+        "latest": Kind.BLOB,
+    },
+    page_rows=2_001,
+)
+
+TEMPERATURES_BY_SENSOR: Table[tuple[int, float]] = Table(
+    "temperatures_by_sensor",
+    partition={"network": Kind.UUID, "sensor": Kind.TEXT, "date": Kind.DATE},
+    clustering={"timestamp": Kind.TIMESTAMP},
+    values={"value": Kind.DOUBLE},
+    descending=("timestamp",),
+)
+
+EVENTS_BY_SENSOR: Table[tuple[int, bytes, bytes]] = Table(
+    "events_by_sensor",
+    partition=TEMPERATURES_BY_SENSOR.partition,
+    clustering={"timestamp": Kind.TIMESTAMP, "digest": Kind.BLOB},
+    values={"cell": Kind.BLOB},
+    descending=("timestamp",),
+    page_rows=251,
+)
+
+# A day in one row reads twice as fast as 24 rows, and each hour is still written alone.
+HOUR_COLUMNS = tuple(f"h{hour:02}" for hour in range(24))
+SUMMARIES_BY_SENSOR: Table[tuple[Any, ...]] = Table(
+    "summaries_by_sensor",
+    partition={"network": Kind.UUID, "sensor": Kind.TEXT, "year": Kind.INT},
+    clustering={"day": Kind.TIMESTAMP},
+    values=dict.fromkeys(HOUR_COLUMNS, Kind.BLOB),
+)
+
+PROPERTIES_BY_NETWORK: Table[tuple[str, str]] = Table(
+    "properties_by_network",
+    partition={"network": Kind.UUID},
+    clustering={"column_name": Kind.TEXT},
+    values={"name": Kind.TEXT},
+    page_rows=1_001,
+)
+
+REJECTIONS_BY_NETWORK: Table[tuple[bytes, int, bytes]] = Table(
+    "rejections_by_network",
+    partition={"network": Kind.UUID, "date": Kind.DATE},
+    clustering={"message": Kind.BLOB, "parts_after": Kind.INT},
+    values={"part": Kind.BLOB},
+    descending=("message", "parts_after"),
+    ttl_seconds=7 * DAY_SECONDS,
+    page_rows=128,
+)
+
+ARRIVALS_BY_NETWORK: Table[tuple[int, int, bytes]] = Table(
+    "arrivals_by_network",
+    partition={"network": Kind.UUID, "bucket": Kind.INT},
+    clustering={"stamp": Kind.BIGINT, "writer": Kind.INT},
+    values={"entry": Kind.BLOB},
+    ttl_seconds=DAY_SECONDS,
+    page_rows=128,
+)
+
+API_KEYS: Table[tuple[str, str]] = Table(
+    "api_keys",
+    partition={"bucket": Kind.TEXT},
+    clustering={"id": Kind.TEXT},
+    values={"details": Kind.TEXT},
+)
+
+JOURNALS: Table[tuple[bytes, int, int]] = Table(
+    "journals",
+    partition={"bucket": Kind.TEXT},
+    clustering={"journal": Kind.UUID},
+    values={"heartbeat": Kind.BIGINT, "done_before": Kind.BIGINT},
+)
+
+NOTES_BY_JOURNAL: Table[tuple[int, bytes]] = Table(
+    "notes_by_journal",
+    partition={"journal": Kind.UUID, "bucket": Kind.BIGINT},
+    clustering={"position": Kind.BIGINT},
+    values={"note": Kind.BLOB},
+    page_rows=16,
+)
+
+TABLES: tuple[Table[Any], ...] = (
+    NETWORKS,
+    TEMPERATURES_BY_NETWORK,
+    SENSORS_BY_NETWORK,
+    TEMPERATURES_BY_SENSOR,
+    EVENTS_BY_SENSOR,
+    SUMMARIES_BY_SENSOR,
+    PROPERTIES_BY_NETWORK,
+    REJECTIONS_BY_NETWORK,
+    ARRIVALS_BY_NETWORK,
+    API_KEYS,
+    JOURNALS,
+    NOTES_BY_JOURNAL,
+)
