@@ -1,0 +1,35 @@
+import { authorization, endpoint, socketEndpoint, storedKey, takeKeyFromAddress } from "../key.js";
+import { tabs } from "./tabs.js";
+
+takeKeyFromAddress();
+addEventListener("hashchange", () => takeKeyFromAddress() && location.reload());
+
+/** Sends the stored key, unless the Headers pane names another. */
+function fetcher(operation, options) {
+  const typed = options?.headers ?? {};
+  const hasOwnKey = Object.keys(typed).some((name) => name.toLowerCase() === "authorization");
+  const headers = hasOwnKey ? typed : { ...authorization(), ...typed };
+  const send = GraphiQL.createFetcher({
+    url: endpoint,
+    enableIncrementalDelivery: false,
+    // It connects only for a subscription, and closes after it.
+    wsClient: graphqlWs.createClient({ url: socketEndpoint, connectionParams: headers }),
+  });
+  return send(operation, { ...options, headers });
+}
+
+function start() {
+  const element = React.createElement;
+  const link = element("a", { href: "./" }, storedKey() ? "Explorer" : "Sign in");
+  ReactDOM.createRoot(root).render(
+    element(
+      GraphiQL,
+      { fetcher, defaultTabs: tabs, defaultQuery: "", defaultEditorToolsVisibility: false },
+      element(GraphiQL.Logo, null, link),
+    ),
+  );
+}
+
+const root = document.getElementById("graphiql");
+if (window.GraphiQL && window.graphqlWs) start();
+else root.textContent = "GraphiQL could not be loaded. Isotherm was built without npm, so this page needs the internet.";
