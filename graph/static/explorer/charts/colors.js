@@ -1,0 +1,30 @@
+import { h } from "../dom.js";
+import { degrees } from "../format.js";
+
+// Cold to warm. It differs in lightness as well as hue, and reads on both themes.
+const RAMP = [
+  [48, 70, 160], [50, 120, 196], [84, 178, 214], [170, 222, 212],
+  [246, 236, 176], [248, 188, 98], [238, 122, 64], [200, 52, 50],
+];
+
+function colorAt(fraction) {
+  const position = Math.min(Math.max(fraction, 0), 1) * (RAMP.length - 1);
+  const index = Math.min(Math.floor(position), RAMP.length - 2);
+  const mixed = RAMP[index].map((low, i) => low + (RAMP[index + 1][i] - low) * (position - index));
+  return `rgb(${mixed.map(Math.round).join(" ")})`;
+}
+
+/** Colours that span the given temperatures; null if there are none. */
+export function colorScale(temperatures) {
+  const sorted = Float64Array.from(temperatures.filter((value) => value != null)).sort();
+  if (!sorted.length) return null;
+  // One wild reading must not wash out the rest.
+  const trimmed = Math.floor(sorted.length / 200);
+  const [low, high] = [sorted[trimmed], sorted.at(-1 - trimmed)];
+  return { low, high, of: (value) => colorAt(high > low ? (value - low) / (high - low) : 0.5) };
+}
+
+export function legend({ low, high }) {
+  const background = `linear-gradient(90deg, ${RAMP.map((rgb) => `rgb(${rgb.join(" ")})`)})`;
+  return h("span", { class: "legend" }, degrees(low), h("i", { style: { background } }), degrees(high));
+}
