@@ -1,0 +1,107 @@
+"""The API, as the commands that are its clients see it."""
+
+import os
+import time
+from types import TracebackType
+from typing import Any, Self
+
+import click
+import httpx
+import msgspec
+
+DEFAULT_URL = "http://127.0.0.1:8000"
+
+# Seconds. About a minute in all, which outlasts a restart of the server or of a database node.
+_PAUSES = (0.5, 1, 2, 4, 8, 15, 15, 15)
+# A server that never answered is more likely mistyped than restarting.
+_TRIES_TO_REACH = 3
+_RETRY_STATUSES = {429, 502, 503, 504}
+_CODES_BY_STATUS = {401: "UNAUTHENTICATED", 403: "FORBIDDEN", 413: "LIMIT_EXCEEDED"}
+
+
+class ApiError(click.ClickException):
+    """click shows it as one line. `code` is the API's error code, where it gave one."""
+
+    def __init__(self, message: str, code: str | None = None) -> None:
+        super().__init__(message)
+        self.code = code
+
+
+class Client:
+    """Reads ISOTHERM_URL and ISOTHERM_KEY. Send only operations that are harmless to repeat."""
+
+    def __init__(self) -> None:
+        address = os.environ.get("ISOTHERM_URL", "").strip() or DEFAULT_URL
+        key = os.environ.get("ISOTHERM_KEY", "").strip()
+        if not address.startswith(("http://", "https://")):
+            raise ApiError(
+                f"ISOTHERM_URL must start with http:// or https://, as {DEFAULT_URL} does."
+            )
+        if not key:
+            raise ApiError("Set ISOTHERM_KEY to an API key; `isotherm keys create` makes one.")
+        if not (key.isascii() and key.isprintable()):
+            raise ApiError("ISOTHERM_KEY holds characters that no key has.")
+        self._url = address.rstrip("/").removesuffix("/graphql") + "/graphql"
+        self._answered = False
+        self._http = httpx.Client(
+            headers={"Authorization": f"Bearer {key}", "Content-Type": "application/json"},
+            timeout=httpx.Timeout(120, connect=10),
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> None:
+        self._http.close()
+
+    def query(self, document: str, **variables: object) -> dict[str, Any]:
+        """The operation's `data`. Any error in the answer is raised as an ApiError."""
+        body = msgspec.json.encode({"query": document, "variables": variables})
+        for tries, pause in enumerate(_PAUSES, start=1):
+            try:
+                return self._post(body)
+            except ApiError as error:
+                if error.code != "UNAVAILABLE" or (tries == _TRIES_TO_REACH and not self._answered):
+                    raise
+                if self._answered:
+                    click.echo(f"{error.message} Trying again in {pause} s.", err=True)
+            time.sleep(pause)
+        return self._post(body)
+
+    def _post(self, body: bytes) -> dict[str, Any]:
+        try:
+            response = self._http.post(self._url, content=body)
+        except httpx.InvalidURL as error:
+            raise ApiError(f"ISOTHERM_URL is not an address: {error}.") from None
+        except httpx.RequestError as error:
+            cause = str(error).rstrip(".") or type(error).__name__
+            message = f"No answer from {self._url} (ISOTHERM_URL): {cause}."
+            raise ApiError(message, "UNAVAILABLE") from None
+        self._answered = True
+        status = response.status_code
+        code = "UNAVAILABLE" if status in _RETRY_STATUSES else _CODES_BY_STATUS.get(status)
+        try:
+            answer = msgspec.json.decode(response.content, type=_Answer)
+        except msgspec.DecodeError:
+            answer = _Answer()
+        if answer.errors:
+            first = answer.errors[0]
+            raise ApiError(" ".join(first.message.split()), first.extensions.get("code", code))
+        if answer.data is None:
+            raise ApiError(f"{self._url} (ISOTHERM_URL) answered {status}, not in GraphQL.", code)
+        return answer.data
+
+
+class _Error(msgspec.Struct):
+    message: str
+    extensions: dict[str, Any] = {}
+
+
+class _Answer(msgspec.Struct):
+    data: dict[str, Any] | None = None
+    errors: list[_Error] = []
