@@ -34,7 +34,6 @@ _CACHED_NAMES = 10_000
 _CACHED_NAME_LENGTH = 200
 _NO_ROLES: Roles = {}
 _TEXT = Role.TEXT
-_TIME = Role.TIME
 
 _encode = msgspec.json.Encoder().encode
 _encode_sorted = msgspec.msgpack.Encoder(order="sorted").encode
@@ -98,7 +97,7 @@ class ColumnWriter:
         # Of the event in hand: the names of numbers too large for a float.
         self.overflows: list[str] = []
         # The `_long` column of each name that was seen with a `_double` number.
-        self.fractional: set[str] = set()
+        self.doubles: set[str] = set()
 
     def write(self, event: Object) -> tuple[Columns, bytes, bytes]:
         """The columns, their cell and their digest."""
@@ -143,15 +142,16 @@ class ColumnWriter:
         known = parent.below
         for key, value in source.items():
             name = known.get(key) or self._new_name(parent, key, columns)
-            role = roles.get(key)
             kind = type(value)
-            if role is _TIME:
-                continue
-            if role is _TEXT:
-                if text := value if kind is str else as_text(value):
+            if key in roles and type(roles[key]) is Role:
+                if roles[key] is _TEXT and (text := value if kind is str else as_text(value)):
                     columns[name.string] = text
             elif kind is float:
-                self._add_double(value, name, columns)
+                if value % 1 > 0:  # finite, and not whole
+                    columns[name.double] = value
+                    self.doubles.add(name.long)
+                else:
+                    self._add_whole_double(value, name, columns)
             elif kind is str:
                 if value > "9\uffff":  # starts with neither a digit nor a minus
                     columns[name.string] = value
@@ -161,22 +161,21 @@ class ColumnWriter:
                 if _LONG_MIN <= value <= _LONG_MAX:
                     columns[name.long] = value
                 else:
-                    self._add_double(as_float(value), name, columns)
+                    self._add_whole_double(as_float(value), name, columns)
             elif kind is bool:
                 columns[name.bool] = value
             elif kind is dict and name.depth < NAME_KEYS:
-                self._add(value, name, role or _NO_ROLES, columns)
+                self._add(value, name, roles.get(key, _NO_ROLES), columns)
             elif value or kind is list:
                 self._add_dynamic(value, name, columns)
 
-    def _add_double(self, value: float, name: Name, columns: Columns) -> None:
-        if value.is_integer():
+    def _add_whole_double(self, value: float, name: Name, columns: Columns) -> None:
+        if math.isfinite(value):
+            columns[name.double] = value
+            self.doubles.add(name.long)
             self._respelled.append(name)
-        elif not math.isfinite(value):
+        else:
             self.overflows.append(shorten(name.text))
-            return
-        columns[name.double] = value
-        self.fractional.add(name.long)
 
     def _add_string(self, value: str, name: Name, columns: Columns) -> None:
         if len(value) >= _SHORTEST_DATETIME and (moment := datetime_column(value, self._zone)):

@@ -117,14 +117,14 @@ class _Run:
             self._reject((), Rejection(ProblemCode.TOO_LARGE, f"The message {TOO_DEEP}"))
             return used
         start = len(self._result.events)
-        self._writer.fractional.clear()
+        self._writer.doubles.clear()
         for place, event in self._unroller.events(message, fans):
             if isinstance(event, Rejection):
                 self._reject(place, event)
             elif columns := self._add(event, place):
                 used.update(columns)
             self._check_count()
-        if mixed := self._writer.fractional & used.keys():
+        if mixed := self._writer.doubles & used.keys():
             used.clear()
             for stored in self._result.events[start:]:
                 columns, stored.cell = widen(stored.cell, mixed)

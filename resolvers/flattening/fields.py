@@ -21,6 +21,8 @@ class FieldReader:
         self._mapping = plan.mapping
         self._received_at = received_at
         self._latest = now + limits.EVENT_AHEAD_MS
+        # The sensors of a request tend to share their times.
+        self._times: dict[str, int] = {}
         self.hints = Hints(plan.mapping)
         # Of the event in hand.
         self.warnings: list[tuple[ProblemCode, str]] = []
@@ -69,6 +71,8 @@ class FieldReader:
     def time(self, event: Object) -> int:
         get = self._plan.time
         value = get(event) if get else None
+        if type(value) is str and (known := self._times.get(value)):
+            return known
         if value is None or value == "":
             return self._arrival_time(event)
         time, ambiguous = read_time(value, self._plan.zone, self._mapping.timestamp_format)
@@ -82,6 +86,8 @@ class FieldReader:
                 f"It was read with the offset before the change, as {format_ms(time)}."
             )
             self.warnings.append((ProblemCode.AMBIGUOUS_LOCAL_TIME, message))
+        elif type(value) is str:
+            self._times[value] = time
         return time
 
     def _arrival_time(self, event: Object) -> int:
