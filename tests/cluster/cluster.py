@@ -117,7 +117,7 @@ class Cluster:
         with driver.Cluster(
             hosts,
             port=self.port,
-            protocol_version=5,
+            protocol_version=4,
             auth_provider=PlainTextAuthProvider(SUPERUSER, PASSWORD) if self._password else None,
             ssl_context=self._ssl_context() if self.tls_settings else None,
             execution_profiles={driver.EXEC_PROFILE_DEFAULT: profile},
