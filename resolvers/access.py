@@ -1,0 +1,38 @@
+"""Who is calling, and what they may do."""
+
+from msgspec import Struct
+
+from cql.rows import NetworkRow, Scope
+from resolvers.errors import Forbidden
+
+_IMPLIED_BY = {
+    Scope.READ: (Scope.READ, Scope.MANAGE, Scope.ADMIN),
+    Scope.INGEST: (Scope.INGEST, Scope.MANAGE, Scope.ADMIN),
+    Scope.MANAGE: (Scope.MANAGE, Scope.ADMIN),
+    Scope.ADMIN: (Scope.ADMIN,),
+}
+
+
+class Caller(Struct, frozen=True):
+    name: str
+    scopes: tuple[Scope, ...]
+    # Name to ID; a token's networks have names only. None: all.
+    network_ids: dict[str, bytes] | dict[str, None] | None
+
+    def require(self, scope: Scope | None) -> None:
+        """None: any key will do."""
+        if scope and not any(held in self.scopes for held in _IMPLIED_BY[scope]):
+            held = ", ".join(held.name for held in self.scopes) or "no scope"
+            raise Forbidden(f"This needs the {scope.name} scope, and the key has {held}.")
+
+    def require_all_networks(self, scope: Scope) -> None:
+        self.require(scope)
+        if self.network_ids is not None:
+            raise Forbidden("This needs a key that is tied to no network.")
+
+    def sees(self, network: NetworkRow) -> bool:
+        ids = self.network_ids
+        return ids is None or (network.name in ids and ids[network.name] in (None, network.id))
+
+
+ADMINISTRATOR = Caller("admin", tuple(Scope), None)

@@ -1,0 +1,1 @@
+"""Readings in the order of their arrival, at any server: pulled by cursor, or pushed."""

@@ -1,0 +1,72 @@
+"""`Network.arrivals`, and the subscription that pushes the same."""
+
+import time
+from collections.abc import AsyncIterator
+
+from cql.rows import NetworkRow, Scope
+from cql.tables import ARRIVALS_BY_NETWORK
+from resolvers import metrics
+from resolvers.arrivals import following
+from resolvers.arrivals.feed import QUIET_SECONDS, Feed, Published
+from resolvers.arrivals.following import Batch, Entries, Position, Step
+from resolvers.context import Context, reads
+from resolvers.reading import Reader
+
+
+@reads(ARRIVALS_BY_NETWORK)
+async def pull(table: Entries, network: NetworkRow, after: str | None) -> Batch:
+    step = await following.step(table, network, following.position_of(network, after))
+    return step.batch(network)
+
+
+async def push(
+    context: Context, network_name: str, sensors: list[str] | None, after: str | None
+) -> AsyncIterator[Batch]:
+    """The first batch comes at once, with readings or without, so there is always a cursor."""
+    network = await context.network(network_name, Scope.READ)
+    service, feeds = context.service, context.service.feeds
+    wanted = None if sensors is None else frozenset(sensors)
+    table = Reader(service.engine, ARRIVALS_BY_NETWORK)
+    position = following.position_of(network, after)
+    while True:
+        # Whatever the feed published before this read began, the read finds too.
+        feed = feeds.get(network.id)
+        number = feed.end if feed else 0
+        step = await following.step(table, network, position)
+        position = step.position
+        if not step.has_more and feed is feeds.get(network.id):
+            break
+        if step.deliveries:
+            yield step.batch(network, wanted)
+    if feed is None:
+        feed = feeds[network.id] = Feed(service.engine, service.networks, network, position)
+    feed.subscribers += 1
+    metrics.SUBSCRIPTIONS.inc()
+    try:
+        yield step.batch(network, wanted)
+        sent_at = time.monotonic()
+        while True:
+            batch = _batch(await feed.get(number), network, wanted, position)
+            number += 1
+            if batch.readings or time.monotonic() > sent_at + QUIET_SECONDS:
+                sent_at = time.monotonic()
+                yield batch
+    finally:
+        metrics.SUBSCRIPTIONS.dec()
+        feed.subscribers -= 1
+        if not feed.subscribers:
+            feeds.pop(network.id).stop()
+
+
+def _batch(
+    published: Published, network: NetworkRow, wanted: frozenset[str] | None, joined_at: Position
+) -> Batch:
+    step = published.step
+    unseen = [each for each in step.deliveries if not joined_at.covers(each.stamp, each.writer)]
+    position = step.position.joined(joined_at)
+    if len(unseen) < len(step.deliveries) or position.marks != step.position.marks:
+        # The subscriber's own first read was ahead of the feed.
+        return Step(unseen, position, step.has_more).batch(network, wanted)
+    if wanted not in published.batches:
+        published.batches[wanted] = step.batch(network, wanted)
+    return published.batches[wanted]

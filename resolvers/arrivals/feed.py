@@ -1,0 +1,93 @@
+"""One poll of a network's arrivals, shared by all of this worker's subscribers to it."""
+
+import asyncio
+import time
+from collections import deque
+from dataclasses import dataclass, field
+
+from cql.engine import Engine
+from cql.rows import NetworkRow
+from cql.tables import ARRIVALS_BY_NETWORK
+from resolvers import limits
+from resolvers.arrivals import following
+from resolvers.arrivals.following import Batch, Position, Step
+from resolvers.errors import LimitExceeded, NotFound
+from resolvers.network_store import NetworkStore
+from resolvers.reading import Reader
+from resolvers.tasks import attempt
+
+POLL_SECONDS = 0.2
+# A quiet network's subscribers get an empty batch now and then, lest their cursors expire.
+QUIET_SECONDS = 60
+
+
+@dataclass
+class Published:
+    step: Step
+    count: int
+    at: float
+    # By the sensors asked for: subscribers that ask alike get the very same batch.
+    batches: dict[frozenset[str] | None, Batch] = field(default_factory=dict)
+
+
+class Feed:
+    def __init__(
+        self, engine: Engine, networks: NetworkStore, network: NetworkRow, start: Position
+    ) -> None:
+        self.subscribers = 0
+        # The number of the next step to be published.
+        self.end = 0
+        self._table = Reader(engine, ARRIVALS_BY_NETWORK)
+        self._networks = networks
+        self._network = network
+        self._last = Step([], start, has_more=False)
+        self._recent: deque[Published] = deque()
+        self._published_at = time.monotonic()
+        self._news = asyncio.Event()
+        self._is_gone = False
+        self._polling = asyncio.create_task(self._run())
+
+    def stop(self) -> None:
+        self._polling.cancel()
+
+    async def get(self, number: int) -> Published:
+        while number >= self.end:
+            if self._is_gone:
+                raise NotFound(f"The network {self._network.name!r} has been deleted.")
+            await self._news.wait()
+        if self.end - number > len(self._recent):
+            raise LimitExceeded(
+                f"This subscriber fell behind by more than the limit of "
+                f"{limits.SUBSCRIBER_LAG_READINGS:,} readings or {limits.SUBSCRIBER_LAG_SECONDS} s. "
+                "Subscribe again with `after` set to its last cursor."
+            )
+        return self._recent[number - self.end]
+
+    async def _run(self) -> None:
+        while not self._is_gone:
+            if not await attempt("Polling arrivals", self._poll()) or not self._last.has_more:
+                await asyncio.sleep(POLL_SECONDS)
+
+    async def _poll(self) -> None:
+        step = self._last = await following.step(self._table, self._network, self._last.position)
+        if step.deliveries or time.monotonic() > self._published_at + QUIET_SECONDS:
+            self._publish(step)
+        else:
+            found = await self._networks.recent(self._network.name)
+            if found and found.id == self._network.id:
+                return
+            self._is_gone = True
+        self._news.set()
+        self._news.clear()
+
+    def _publish(self, step: Step) -> None:
+        now = self._published_at = time.monotonic()
+        recent = self._recent
+        recent.append(Published(step, sum(len(each.readings) for each in step.deliveries), now))
+        self.end += 1
+        held = sum(published.count for published in recent)
+        while (
+            held > limits.SUBSCRIBER_LAG_READINGS
+            or recent[0].at < now - limits.SUBSCRIBER_LAG_SECONDS
+        ):
+            held -= recent.popleft().count

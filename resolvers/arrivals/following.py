@@ -1,0 +1,115 @@
+"""Reading on from a position, without skipping an entry that is still on its way."""
+
+from collections.abc import Collection, Iterable
+from typing import Annotated
+
+from msgspec import Meta, Struct, msgpack
+
+from cql.engine import Span
+from cql.rows import NetworkRow, Reading
+from cql.tables import ARRIVALS_BY_NETWORK
+from resolvers import clock, limits
+from resolvers.arrivals.announcing import BUCKET, TRAIL, Arrival, Entry
+from resolvers.clock import SECOND_STAMPS
+from resolvers.errors import CursorExpired
+from resolvers.paging import Cursors
+from resolvers.reading import Reader
+
+Entries = Reader[tuple[int, int, bytes]]
+
+BATCH_READINGS = limits.PAGE_SIZE // 2  # the entry that passes this has at most as many again
+KEPT = (ARRIVALS_BY_NETWORK.ttl_seconds - 60) * SECOND_STAMPS
+
+_entry = msgpack.Decoder(Entry).decode
+_arrivals = msgpack.Decoder(list[Arrival]).decode
+
+
+class Position(Struct, frozen=True, array_like=True):
+    """Delivered: every entry up to `floor`, and above it each writer's entries up to its mark."""
+
+    floor: Annotated[int, Meta(ge=0, le=2**62)]
+    marks: dict[int, int]
+
+    @classmethod
+    def of(cls, floor: int, marks: Iterable[tuple[int, int]]) -> "Position":
+        # Sorted, so that a writer's greatest mark is the one that stays.
+        return cls(floor, {writer: mark for writer, mark in sorted(marks) if mark > floor})
+
+    def covers(self, stamp: int, writer: int) -> bool:
+        return stamp <= self.marks.get(writer, self.floor)
+
+    def joined(self, other: "Position") -> "Position":
+        return self.of(max(self.floor, other.floor), [*self.marks.items(), *other.marks.items()])
+
+
+class Delivery(Struct, frozen=True):
+    stamp: int
+    writer: int
+    readings: list[Reading]
+
+
+class Batch(Struct, frozen=True, eq=False):
+    cursor: str
+    has_more: bool
+    readings: list[Reading]
+
+
+class Step(Struct, frozen=True):
+    deliveries: list[Delivery]
+    position: Position
+    has_more: bool
+
+    def batch(self, network: NetworkRow, sensors: Collection[str] | None = None) -> Batch:
+        readings = [reading for delivery in self.deliveries for reading in delivery.readings]
+        if sensors is not None:
+            readings = [reading for reading in readings if reading.sensor_name in sensors]
+        return Batch(_cursors(network).write(self.position), self.has_more, readings)
+
+
+def position_of(network: NetworkRow, cursor: str | None) -> Position | None:
+    position = _cursors(network).read(cursor)
+    if position and position.floor < clock.stamp() - KEPT:
+        raise CursorExpired(
+            "Arrivals are kept for a day, and this cursor is older. Take a new one, without "
+            "`after`, and read what was missed from `Sensor.temperatures`."
+        )
+    return position
+
+
+async def step(table: Entries, network: NetworkRow, start: Position | None) -> Step:
+    """Without a start: no readings, and the position after all that has arrived."""
+    now = clock.stamp()
+    horizon = now - TRAIL
+    floor = start.floor if start else horizon
+    marks = dict(start.marks) if start else {}
+    buckets = range(floor // BUCKET, (now + SECOND_STAMPS) // BUCKET + 1)
+    deliveries: list[Delivery] = []
+    count = 0
+    async for rows in table.scan(((network.id, each), Span(floor + 1)) for each in buckets):
+        for stamp, writer, encoded in rows:
+            mark = marks.get(writer, floor)
+            if stamp <= mark:
+                continue
+            entry = _entry(encoded)
+            if stamp > horizon and entry.previous > max(mark, horizon):
+                continue  # it overtook its writer's previous entry, and waits for that
+            if count >= BATCH_READINGS:
+                reached = max(floor, min(horizon, stamp - 1))
+                return Step(deliveries, Position.of(reached, marks.items()), has_more=True)
+            marks[writer] = stamp
+            if start:
+                count += entry.count
+                deliveries.append(Delivery(stamp, writer, _readings(network, entry)))
+    return Step(deliveries, Position.of(max(floor, horizon), marks.items()), has_more=False)
+
+
+def _readings(network: NetworkRow, entry: Entry) -> list[Reading]:
+    return [
+        Reading(network, sensor, time, celsius)
+        for sensor, readings in _arrivals(entry.arrivals)
+        for time, celsius in readings
+    ]
+
+
+def _cursors(network: NetworkRow) -> Cursors[Position]:
+    return Cursors(Position, "arrivals", network.id)

@@ -1,0 +1,55 @@
+"""This host's clock, and the UTC calendar by which rows are partitioned."""
+
+import time
+from collections.abc import Iterable, Iterator
+from datetime import date
+from functools import lru_cache
+
+HOUR_MS = 3_600_000
+DAY_MS = 24 * HOUR_MS
+SECOND_STAMPS = 1_000_000
+# The most by which two hosts' clocks may differ.
+SKEW_SECONDS = 0.1
+
+_EPOCH = date(1970, 1, 1).toordinal()
+_last_stamp = 0
+
+
+def now_ms() -> int:
+    return time.time_ns() // 1_000_000
+
+
+def stamp() -> int:
+    """A write timestamp, greater than every earlier one of this process."""
+    global _last_stamp
+    _last_stamp = max(_last_stamp + 1, time.time_ns() // 1_000)
+    return _last_stamp
+
+
+@lru_cache(4096)
+def month_of(day: int) -> int:
+    calendar_day = date.fromordinal(day + _EPOCH)
+    return calendar_day.year * 12 + calendar_day.month - 1
+
+
+def year_of(day: int) -> int:
+    return month_of(day) // 12
+
+
+def first_day_of(month: int) -> int:
+    return date(month // 12, month % 12 + 1, 1).toordinal() - _EPOCH
+
+
+def days_in(
+    months: Iterable[int], start: int | None, stop: int | None, newest_first: bool = False
+) -> Iterator[int]:
+    """The days of these months that the range, in milliseconds, touches."""
+    if start is not None and stop is not None and start >= stop:
+        return
+    for month in sorted(months, reverse=newest_first):
+        first, end = first_day_of(month), first_day_of(month + 1)
+        days = range(
+            first if start is None else max(first, start // DAY_MS),
+            end if stop is None else min(end, (stop - 1) // DAY_MS + 1),
+        )
+        yield from reversed(days) if newest_first else days

@@ -1,0 +1,75 @@
+"""What one operation has to work with."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from functools import wraps
+from typing import Concatenate, ParamSpec, TypeVar
+
+from cql.rows import NetworkRow, Scope
+from cql.tables import Row, Table
+from resolvers.access import Caller
+from resolvers.budget import Budget
+from resolvers.errors import NotFound, Unauthenticated
+from resolvers.limits import KIB
+from resolvers.reading import Reader
+from resolvers.service import Service
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+LARGE_REQUEST_BYTES = 256 * KIB
+
+
+class Context:
+    def __init__(self, service: Service, caller: Caller | None, request_bytes: int = 0) -> None:
+        self.service = service
+        self.budget = Budget(service.settings.max_rows_read)
+        self._caller = caller
+        self._is_large = request_bytes > LARGE_REQUEST_BYTES
+
+    @property
+    def caller(self) -> Caller:
+        if self._caller is None:
+            raise Unauthenticated("Send a key in the header `Authorization: Bearer KEY`.")
+        return self._caller
+
+    async def network(self, name: str, scope: Scope | None) -> NetworkRow:
+        """The network that a mutation acts on. One that is closed to the caller is absent."""
+        caller = self.caller
+        caller.require(scope)
+        network = await self.service.networks.recent(name)
+        if network is None or not caller.sees(network):
+            raise no_such_network(name)
+        return network
+
+    async def compute(self, work: Callable[[], T]) -> T:
+        """Work on the request's payload: in a thread where it would hold up other requests."""
+        return await asyncio.to_thread(work) if self._is_large else work()
+
+
+def no_such_network(name: str) -> NotFound:
+    return NotFound(
+        f"There is no network named {name[:100]!r} for this key. "
+        "Check the name, or make it with `createNetwork`."
+    )
+
+
+def reads(
+    table: Table[Row],
+) -> Callable[
+    [Callable[Concatenate[Reader[Row], P], Awaitable[T]]],
+    Callable[Concatenate[Context, P], Awaitable[T]],
+]:
+    """Hands a resolver its one table in place of the context, so that it can read no other."""
+
+    def decorate(
+        resolver: Callable[Concatenate[Reader[Row], P], Awaitable[T]],
+    ) -> Callable[Concatenate[Context, P], Awaitable[T]]:
+        @wraps(resolver)
+        def resolve(context: Context, /, *args: P.args, **kwargs: P.kwargs) -> Awaitable[T]:
+            context.caller.require(Scope.READ)
+            return resolver(Reader(context.service.engine, table, context.budget), *args, **kwargs)
+
+        return resolve
+
+    return decorate

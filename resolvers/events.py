@@ -1,0 +1,77 @@
+"""A sensor's flattened events."""
+
+from collections.abc import AsyncIterator
+from itertools import chain
+from typing import Any
+
+from msgspec import Raw, json
+
+from cql.engine import EVERYTHING
+from cql.rows import EventRow, SensorRow
+from cql.tables import EVENTS_BY_SENSOR
+from resolvers import sensor_store
+from resolvers.clock import DAY_MS
+from resolvers.context import reads
+from resolvers.expressions import compile_filter, compile_value
+from resolvers.paging import Cursors, Digest, Page, PageRequest, Time, TimeRange
+from resolvers.reading import Reader, Slice, spans_after
+
+Events = Reader[tuple[int, bytes, bytes]]
+
+decode_columns = json.Decoder(dict[str, Any]).decode
+
+
+def scan(
+    table: Events, sensor: SensorRow, times: TimeRange, newest_first: bool
+) -> AsyncIterator[list[tuple[int, bytes, bytes]]]:
+    return table.scan(sensor_store.slices(sensor, times, newest_first), not newest_first)
+
+
+@reads(EVENTS_BY_SENSOR)
+async def page(
+    table: Events,
+    sensor: SensorRow,
+    times: TimeRange,
+    expression: str | None,
+    newest_first: bool,
+    asked: PageRequest,
+) -> Page[EventRow]:
+    passes = None if expression is None else compile_filter(expression)
+    cursors = Cursors(tuple[Time, Digest], "events", sensor.network.id, sensor.name)
+    same_instant: list[Slice] = []
+    if after := cursors.read(asked.after):
+        if after[0] in times:
+            key = (sensor.network.id, sensor.name, after[0] // DAY_MS)
+            same_instant = [
+                (key, spans_after(EVENTS_BY_SENSOR, EVERYTHING, after, not newest_first)[0])
+            ]
+        times = times.beyond(after[0], newest_first)
+    slices = chain(same_instant, sensor_store.slices(sensor, times, newest_first))
+    found = (
+        [
+            EventRow(sensor.name, time, digest, cell)
+            for time, digest, cell in rows
+            if passes is None or passes(time, decode_columns(cell))
+        ]
+        async for rows in table.scan(slices, not newest_first, None if passes else asked.want)
+    )
+    events = await asked.fill(
+        found, lambda event: cursors.write((event.timestamp, event.digest)), _size
+    )
+    table.keep(sum(map(_size, events.nodes)))
+    return events
+
+
+def columns(event: EventRow, names: list[str] | None) -> object:
+    if names is None:
+        return Raw(event.cell)
+    present = decode_columns(event.cell)
+    return {name: present[name] for name in names if name in present}
+
+
+def value(event: EventRow, expression: str) -> object:
+    return compile_value(expression)(event.timestamp, decode_columns(event.cell))
+
+
+def _size(event: EventRow) -> int:
+    return len(event.cell)

@@ -1,0 +1,149 @@
+"""Raw JSON in: storing it, or showing what would be stored."""
+
+import asyncio
+from functools import partial
+
+from msgspec import Struct
+
+from cql.rows import (
+    EventRow,
+    Mapping,
+    NetworkRow,
+    Problem,
+    ProblemCode,
+    Property,
+    Reading,
+    Scope,
+)
+from resolvers import capacity, clock, limits, metrics, rejected_store
+from resolvers.context import Context
+from resolvers.errors import Unavailable
+from resolvers.flattening import Event, Flattened, flatten, suggest_mappings
+from resolvers.networks import Changes, overlay
+from resolvers.service import Service
+from resolvers.settling.settler import wait_for_all_servers
+
+
+class Message(Struct, frozen=True):
+    """A payload, with what the call says about it."""
+
+    payload: object
+    sensor: str | None = None
+    received_at: int | None = None
+    # For a retry: the pointers of the events that were rejected.
+    only: list[str] | None = None
+
+    def flattener(self, mapping: Mapping) -> partial[Flattened]:
+        now = clock.now_ms()
+        return partial(
+            flatten,
+            self.payload,
+            mapping,
+            sensor=self.sensor,
+            received_at=now if self.received_at is None else self.received_at,
+            now=now,
+            only=self.only,
+        )
+
+
+class IngestResult(Struct, frozen=True):
+    accepted: int
+    temperatures: int
+    rejected: int
+    rejections: list[Problem]
+    warnings: list[Problem]
+
+
+class Preview(Struct, frozen=True):
+    events: list[EventRow]
+    temperatures: list[Reading]
+    properties: list[Property]
+    rejections: list[Problem]
+    warnings: list[Problem]
+
+
+async def ingest(
+    context: Context,
+    network_name: str,
+    message: Message,
+    mapping: Changes | None = None,
+    settle: bool = False,
+) -> IngestResult:
+    service = context.service
+    network = await context.network(network_name, Scope.INGEST)
+    found = await admit(context, network, message, overlay(network.mapping, mapping))
+    if unlisted := await store(service, network, found.events, found.locations, found.properties):
+        found.warn(_too_many_properties(unlisted))
+    if found.rejected_messages:
+        await rejected_store.keep(service.engine, network, found.rejected_messages)
+        metrics.REJECTED.inc(found.rejected)
+    if settle and found.events:
+        await service.settler.settle(network.id)
+    elif settle and not found.rejected:
+        patience = 0.8 * service.settings.max_operation_seconds
+        if not await wait_for_all_servers(service.engine, patience):
+            raise Unavailable("Some server has not settled yet. Ask again.")
+    return IngestResult(
+        len(found.events), len(found.temperatures), found.rejected, found.rejections, found.warnings
+    )
+
+
+async def admit(
+    context: Context, network: NetworkRow, message: Message, mapping: Mapping
+) -> Flattened:
+    """The message's events, less those of sensors that the network has no room for."""
+    flattener = message.flattener(mapping)
+    found = await context.compute(flattener)
+    if not capacity.surely_fits(context.service, network, len(found.events)):
+        names = list(dict.fromkeys(event.sensor for event in found.events))
+        if refused := await capacity.without_room(context.service, network, names):
+            found = await context.compute(partial(flattener, refused_sensors=refused))
+    return found
+
+
+async def store(
+    service: Service,
+    network: NetworkRow,
+    events: list[Event],
+    locations: dict[str, tuple[float, float]],
+    properties: dict[str, Property],
+) -> list[Property]:
+    """Returns the columns that the network has no room to list."""
+    if not events:
+        return []
+    listed, unlisted = await capacity.columns_to_list(service, network, properties.values())
+    await service.committer.store(network, events, locations, listed)
+    metrics.ACCEPTED.inc(len(events))
+    return unlisted
+
+
+def _too_many_properties(unlisted: list[Property]) -> Problem:
+    text = (
+        f"{len(unlisted):,} columns, such as {unlisted[0].column!r}, are stored but not listed: "
+        f"`properties` is limited to about {limits.PROPERTIES_PER_NETWORK:,}. "
+        "If keys hold values, such as IDs, map them with `*`."
+    )
+    return Problem(ProblemCode.TOO_MANY_PROPERTIES, text, "")
+
+
+async def preview(
+    context: Context, network_name: str | None, message: Message, mapping: Changes | None
+) -> Preview:
+    context.caller.require(None)
+    base = (
+        Mapping() if network_name is None else (await context.network(network_name, None)).mapping
+    )
+    found = await context.compute(message.flattener(overlay(base, mapping)))
+    context.budget.charge_bytes(sum(len(event.cell) for event in found.events))
+    return Preview(
+        [EventRow(event.sensor, event.time, event.digest, event.cell) for event in found.events],
+        [Reading(None, *key, celsius) for key, celsius in found.temperatures.items()],
+        sorted(found.properties.values(), key=lambda each: each.column),
+        found.rejections,
+        found.warnings,
+    )
+
+
+async def suggest(context: Context, payload: object) -> list[Mapping]:
+    context.caller.require(None)
+    return await asyncio.to_thread(suggest_mappings, payload, clock.now_ms())

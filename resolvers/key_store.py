@@ -1,0 +1,97 @@
+"""API keys: making them, and telling whose a secret is."""
+
+import re
+import secrets
+import time
+from hashlib import sha256
+
+from cachetools import LRUCache
+from msgspec import Struct, json
+
+from cql.engine import EVERYTHING, Delete, Engine, Put, Span
+from cql.rows import ApiKeyRow, Scope
+from cql.tables import API_KEYS, ONE_BUCKET
+from resolvers import clock
+from resolvers.access import ADMINISTRATOR, Caller
+from resolvers.errors import Unauthenticated
+
+# How long a worker trusts a key that it has looked up, and so how long a revoked one may live.
+TRUST_SECONDS = 2
+
+_ID = re.compile(r"[0-9a-f]{16}")
+_SECRET = re.compile(rf"iso_({_ID.pattern})_[\w-]+")
+
+
+class NewKey(Struct, frozen=True):
+    key: ApiKeyRow
+    secret: str
+
+
+def decode(row: tuple[str, str]) -> ApiKeyRow:
+    return json.decode(row[1], type=ApiKeyRow)
+
+
+def _hash(secret: str) -> bytes:
+    # A secret is 256 random bits, so a slow hash would add nothing.
+    return sha256(secret.encode()).digest()
+
+
+class KeyStore:
+    def __init__(self, engine: Engine, admin_key: str | None) -> None:
+        self._engine = engine
+        self._admin_hash = _hash(admin_key) if admin_key else b""
+        self._trusted: LRUCache[str, tuple[float, ApiKeyRow]] = LRUCache(10_000)
+
+    async def caller(self, secret: str) -> Caller:
+        hashed = _hash(secret)
+        if secrets.compare_digest(hashed, self._admin_hash):
+            return ADMINISTRATOR
+        shape = _SECRET.fullmatch(secret)
+        key = await self._recent(shape[1]) if shape else None
+        if key is None or not secrets.compare_digest(hashed, key.secret_hash):
+            raise Unauthenticated("The key is unknown, or has been revoked.")
+        if key.expires_at is not None and key.expires_at <= clock.now_ms():
+            raise Unauthenticated("The key has expired. Ask for a new one.")
+        return Caller(key.name, key.scopes, key.network_ids)
+
+    async def is_empty(self) -> bool:
+        return not await self._engine.read(API_KEYS, ONE_BUCKET, EVERYTHING, 1)
+
+    async def add(
+        self,
+        name: str,
+        scopes: tuple[Scope, ...],
+        network_ids: dict[str, bytes] | None = None,
+        expires_at: int | None = None,
+    ) -> NewKey:
+        key_id = secrets.token_hex(8)
+        secret = f"iso_{key_id}_{secrets.token_urlsafe(32)}"
+        key = ApiKeyRow(
+            key_id, _hash(secret), name, scopes, network_ids, clock.now_ms(), expires_at
+        )
+        row = (key_id, json.encode(key).decode())
+        # An ID is never used again, so the least stamp will do, and any revocation beats it.
+        await self._engine.write([Put(API_KEYS, ONE_BUCKET, ("details",), [row], 1)])
+        return NewKey(key, secret)
+
+    async def remove(self, key_id: str) -> bool:
+        if not _ID.fullmatch(key_id) or not await self._read(key_id):
+            return False
+        await self._engine.write(
+            [Delete(API_KEYS, ONE_BUCKET, Span(within=(key_id,)), clock.stamp())]
+        )
+        self._trusted.pop(key_id, None)
+        return True
+
+    async def _recent(self, key_id: str) -> ApiKeyRow | None:
+        now = time.monotonic()
+        trusted = self._trusted.get(key_id)
+        if trusted and now < trusted[0]:
+            return trusted[1]
+        if key := await self._read(key_id):
+            self._trusted[key_id] = now + TRUST_SECONDS, key
+        return key
+
+    async def _read(self, key_id: str) -> ApiKeyRow | None:
+        rows = await self._engine.read_named(API_KEYS, ONE_BUCKET, [key_id])
+        return decode(rows[0]) if rows else None

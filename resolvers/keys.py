@@ -1,0 +1,50 @@
+"""The queries and mutations on API keys."""
+
+from cql.rows import ApiKeyRow, Scope
+from cql.tables import API_KEYS, ONE_BUCKET
+from resolvers import clock, key_store, limits
+from resolvers.access import Caller
+from resolvers.checks import check_text
+from resolvers.context import Context, reads
+from resolvers.errors import BadInput, NotFound
+from resolvers.key_store import NewKey
+from resolvers.reading import Reader
+
+
+@reads(API_KEYS)
+async def listed(table: Reader[tuple[str, str]], caller: Caller) -> list[ApiKeyRow]:
+    caller.require(Scope.ADMIN)
+    keys = [key_store.decode(row) for row in await table.all(ONE_BUCKET)]
+    return sorted(keys, key=lambda key: (key.created_at, key.id))
+
+
+async def create(
+    context: Context,
+    name: str,
+    scopes: list[Scope],
+    networks: list[str] | None,
+    expires_at: int | None,
+) -> NewKey:
+    context.caller.require(Scope.ADMIN)
+    check_text("A key's name", name, limits.SENSOR_NAME_LENGTH)
+    if not scopes:
+        raise BadInput("A key needs at least one scope.")
+    if expires_at is not None and expires_at <= clock.now_ms():
+        raise BadInput("`expiresAt` is in the past.")
+    network_ids = None
+    if networks is not None:
+        if Scope.ADMIN in scopes:
+            raise BadInput("An ADMIN key cannot be tied to networks. Use MANAGE, or name none.")
+        if not networks:
+            raise BadInput("`networks` is empty. Name some, or leave it out for all.")
+        network_ids = {each: (await context.network(each, None)).id for each in networks}
+    return await context.service.keys.add(
+        name, tuple(dict.fromkeys(scopes)), network_ids, expires_at
+    )
+
+
+async def revoke(context: Context, key_id: str) -> str:
+    context.caller.require(Scope.ADMIN)
+    if not await context.service.keys.remove(key_id):
+        raise NotFound("There is no key with that ID. `apiKeys` lists them.")
+    return key_id

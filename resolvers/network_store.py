@@ -1,0 +1,122 @@
+"""The `networks` table, which is written only by compare-and-set."""
+
+import asyncio
+import re
+import secrets
+import time
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
+
+from cachetools import LRUCache
+from msgspec import json, structs
+
+from cql.engine import Engine
+from cql.rows import Mapping, NetworkRow
+from cql.tables import NETWORKS, ONE_BUCKET
+from resolvers import limits
+from resolvers.errors import Unavailable
+
+NAME = re.compile(rf"[A-Za-z0-9._-]{{1,{limits.NETWORK_NAME_LENGTH}}}")
+# How long a worker trusts its copy of a network. A change waits this long before it answers,
+# so what follows the answer never meets the old mapping, or a deleted network's ID.
+LEASE_SECONDS = 0.25
+SWAP_ATTEMPTS = 20
+
+
+def decode(row: tuple[Any, ...]) -> NetworkRow:
+    name, network_id, version, region, description, mapping, *numbers, shards = row
+    expected, count, count_stamp = numbers
+    return NetworkRow(
+        name,
+        network_id,
+        version,
+        region,
+        description,
+        _mapping(mapping),
+        expected,
+        count,
+        count_stamp,
+        json.decode(shards, type=dict[int, int]),
+    )
+
+
+@lru_cache(1024)
+def _mapping(text: str) -> Mapping:
+    return json.decode(text, type=Mapping)
+
+
+def new_version() -> int:
+    return secrets.randbits(62) + 1
+
+
+def _cells(network: NetworkRow) -> dict[str, Any]:
+    cells = structs.asdict(network)
+    del cells["name"]
+    return cells | {name: json.encode(cells[name]).decode() for name in ("mapping", "shards")}
+
+
+class NetworkStore:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._leased: LRUCache[str, tuple[float, asyncio.Future[NetworkRow | None]]]
+        self._leased = LRUCache(10_000)
+
+    async def read(self, name: str) -> NetworkRow | None:
+        rows = await self._engine.read_named(NETWORKS, ONE_BUCKET, [name])
+        return decode(rows[0]) if rows else None
+
+    async def recent(self, name: str) -> NetworkRow | None:
+        """The network as it was at most a lease ago."""
+        if not NAME.fullmatch(name):
+            return None
+        expiry, reading = self._leased.get(name, (0, None))
+        if reading is None or expiry < time.monotonic():
+            reading = asyncio.ensure_future(self.read(name))
+            self._leased[name] = time.monotonic() + LEASE_SECONDS, reading
+            return await asyncio.shield(reading)
+        network = reading.result() if reading.done() else await asyncio.shield(reading)
+        return network or await self.read(name)
+
+    async def current(self, name: str, network_id: bytes) -> NetworkRow | None:
+        """None only if the network is certainly gone, since its data is then removed."""
+        network = await self.read(name)
+        return (
+            network
+            if network and network.id == network_id
+            else await self._agreed(name, network_id)
+        )
+
+    async def create(self, network: NetworkRow) -> bool:
+        cells = {name: value for name, value in _cells(network).items() if value is not None}
+        if await self._engine.swap(NETWORKS, ONE_BUCKET, network.name, None, cells):
+            return True
+        return await self._agreed(network.name, network.id) is not None
+
+    async def change(
+        self, network: NetworkRow, change: Callable[[NetworkRow], NetworkRow | None]
+    ) -> NetworkRow | None:
+        """The network after the change, or None once it is gone. A change to None deletes it.
+
+        The change may be made again on its own result, and must then leave it as it is.
+        """
+        before = network
+        for attempt in range(SWAP_ATTEMPTS):
+            after, cells = change(before), None
+            if after == before:
+                return before
+            if after:
+                after, old = structs.replace(after, version=new_version()), _cells(before)
+                cells = {name: new for name, new in _cells(after).items() if new != old[name]}
+            if await self._engine.swap(NETWORKS, ONE_BUCKET, before.name, before.version, cells):
+                return after
+            await asyncio.sleep(attempt * secrets.randbelow(10) / 1000)
+            newer = await self._agreed(network.name, network.id)
+            if newer is None:
+                return None
+            before = newer
+        raise Unavailable(f"The network {network.name!r} is being changed by others. Try again.")
+
+    async def _agreed(self, name: str, network_id: bytes) -> NetworkRow | None:
+        row = await self._engine.read_swapped(NETWORKS, ONE_BUCKET, name)
+        return decode(row) if row and row[1] == network_id else None

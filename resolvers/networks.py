@@ -1,0 +1,177 @@
+"""Q1, and the mutations on networks."""
+
+import asyncio
+from collections.abc import AsyncIterator, Sequence
+from typing import Any
+from uuid import uuid4
+
+from msgspec import Struct, structs
+
+from cql.engine import Span
+from cql.rows import Mapping, NetworkRow, Scope
+from cql.tables import NETWORKS, ONE_BUCKET
+from resolvers import limits, network_store
+from resolvers.access import Caller
+from resolvers.checks import check_text
+from resolvers.context import Context, no_such_network, reads
+from resolvers.errors import AlreadyExists, BadInput, LimitExceeded, Unavailable
+from resolvers.flattening import check_mapping
+from resolvers.paging import Cursors, Name, Page, PageRequest
+from resolvers.reading import Reader, successor
+from resolvers.settling.notes import NetworkDeleted
+
+Networks = Reader[tuple[Any, ...]]
+# Fields that were given, by their names in the row. None clears one.
+Changes = dict[str, Any]
+
+PURGE_PATIENCE_SECONDS = 10
+
+_CURSORS = Cursors(tuple[Name], "networks")
+_REQUIRED_IN_MAPPING = {
+    "id_properties": "idProperties",
+    "unit": "unit",
+    "time_zone": "timeZone",
+    "arrival_time_fallback": "arrivalTimeFallback",
+}
+
+
+class Region(Struct, frozen=True):
+    name: str
+    networks: list[NetworkRow]
+
+
+@reads(NETWORKS)
+async def page(
+    table: Networks, caller: Caller, region: str | None, asked: PageRequest
+) -> Page[NetworkRow]:
+    after = _CURSORS.read(asked.after)
+    found = (
+        [network for network in networks if region in (None, network.region)]
+        async for networks in _visible(
+            table, caller, successor(after[0]) if after else "", asked.want
+        )
+    )
+    return await asked.fill(found, lambda network: _CURSORS.write((network.name,)))
+
+
+@reads(NETWORKS)
+async def regions(table: Networks, caller: Caller) -> list[Region]:
+    by_region: dict[str, list[NetworkRow]] = {}
+    async for networks in _visible(table, caller):
+        for network in networks:
+            by_region.setdefault(network.region, []).append(network)
+    return [Region(name, by_region[name]) for name in sorted(by_region)]
+
+
+@reads(NETWORKS)
+async def by_name(table: Networks, caller: Caller, names: Sequence[str]) -> dict[str, NetworkRow]:
+    return {network.name: network for network in await _named(table, caller, names)}
+
+
+async def _visible(
+    table: Networks, caller: Caller, start: str = "", want: int | None = None
+) -> AsyncIterator[list[NetworkRow]]:
+    if caller.network_ids is not None:
+        yield await _named(table, caller, [name for name in caller.network_ids if name >= start])
+        return
+    async for rows in table.scan([(ONE_BUCKET, Span(start or None))], want=want):
+        yield [network_store.decode(row) for row in rows]
+
+
+async def _named(table: Networks, caller: Caller, names: Sequence[str]) -> list[NetworkRow]:
+    possible = sorted(set(filter(network_store.NAME.fullmatch, names)))
+    return list(
+        filter(caller.sees, map(network_store.decode, await table.named(ONE_BUCKET, possible)))
+    )
+
+
+def overlay(mapping: Mapping, changes: Changes | None) -> Mapping:
+    if not changes:
+        return mapping
+    for field, name in _REQUIRED_IN_MAPPING.items():
+        if field in changes and changes[field] is None:
+            raise BadInput(f"The mapping's `{name}` cannot be null. Leave it out, or give a value.")
+    if "id_properties" in changes:
+        changes = changes | {"id_properties": tuple(changes["id_properties"])}
+    mapping = structs.replace(mapping, **changes)
+    for text in (*mapping.id_properties, *structs.astuple(mapping)):
+        if isinstance(text, str):
+            check_text("A field of the mapping", text, may_be_empty=True)
+    check_mapping(mapping)
+    return mapping
+
+
+async def create(
+    context: Context,
+    name: str,
+    region: str,
+    description: str | None,
+    mapping: Changes | None,
+    expected_sensors: int | None,
+) -> NetworkRow:
+    context.caller.require_all_networks(Scope.MANAGE)
+    if not network_store.NAME.fullmatch(name) or name in (".", ".."):
+        raise BadInput(
+            f"A network's name is 1 to {limits.NETWORK_NAME_LENGTH} of the letters A to Z, digits, "
+            "`-`, `_` and `.`, and can stand in a URL's path."
+        )
+    expected = expected_sensors or 0
+    if expected < 0:
+        raise BadInput("`expectedSensors` cannot be negative.")
+    if expected > limits.SENSORS_PER_NETWORK:
+        raise LimitExceeded(
+            f"`expectedSensors` is over the limit of {limits.SENSORS_PER_NETWORK:,} sensors in a "
+            "network. Use several networks."
+        )
+    network = NetworkRow(
+        name=name,
+        id=uuid4().bytes,
+        version=network_store.new_version(),
+        region=region,
+        description=description,
+        mapping=overlay(Mapping(), mapping),
+        expected_sensors=expected,
+        sensor_count=0,
+        count_stamp=0,
+        shards={},
+    )
+    if not await context.service.networks.create(_checked(network)):
+        raise AlreadyExists(f"The network {name!r} exists. Change it with `updateNetwork`.")
+    return network
+
+
+async def update(context: Context, name: str, changes: Changes) -> NetworkRow:
+    known = await context.network(name, Scope.MANAGE)
+    for field in ("region", "mapping"):
+        if field in changes and changes[field] is None:
+            raise BadInput(f"A network's `{field}` cannot be null. Leave it out to keep it.")
+
+    def changed(network: NetworkRow) -> NetworkRow:
+        mapping = overlay(network.mapping, changes.get("mapping"))
+        return _checked(structs.replace(network, **(changes | {"mapping": mapping})))
+
+    store = context.service.networks
+    before = await store.current(name, known.id)
+    after = before and await store.change(before, changed)
+    if after is None:
+        raise no_such_network(name)
+    await asyncio.sleep(network_store.LEASE_SECONDS)
+    return after
+
+
+async def delete(context: Context, name: str) -> NetworkRow:
+    network = await context.network(name, Scope.MANAGE)
+    try:
+        async with asyncio.timeout(PURGE_PATIENCE_SECONDS):
+            await context.service.settler.submit(NetworkDeleted.of(network, shards=network.shards))
+    except TimeoutError:
+        # Once its row is gone, nothing of it can be reached; the rest goes in the background.
+        if await context.service.networks.current(name, network.id):
+            raise Unavailable("The network is not deleted yet. Try again.") from None
+    return network
+
+
+def _checked(network: NetworkRow) -> NetworkRow:
+    check_text("`region`", network.region)
+    check_text("`description`", network.description or "", may_be_empty=True)
+    return network

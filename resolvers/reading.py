@@ -1,0 +1,95 @@
+"""Reading one table, a page at a time, on an operation's budget."""
+
+from collections.abc import AsyncIterator, Iterable, Sequence
+from itertools import islice
+from typing import Any, Generic
+
+from cql.engine import EVERYTHING, Engine, Key, Span, together
+from cql.tables import Row, Table
+from resolvers.budget import Budget
+
+Slice = tuple[Key, Span]
+
+MOST_AT_ONCE = 8
+FEW_ROWS = 1_000
+
+
+class Reader(Generic[Row]):
+    def __init__(self, engine: Engine, table: Table[Row], budget: Budget | None = None) -> None:
+        self._engine = engine
+        self._table = table
+        self._budget = budget
+
+    async def read(self, key: Key, span: Span, limit: int, reverse: bool = False) -> list[Row]:
+        if span.is_empty:
+            return []
+        return self._charged(await self._engine.read(self._table, key, span, limit, reverse))
+
+    async def named(self, key: Key, names: Sequence[str]) -> list[Row]:
+        return self._charged(await self._engine.read_named(self._table, key, names))
+
+    async def scan(
+        self, slices: Iterable[Slice], reverse: bool = False, want: int | None = None
+    ) -> AsyncIterator[list[Row]]:
+        """Every row of each slice in turn, in pages that are never empty.
+
+        Several slices are read at once. `want` is about how many rows the caller will take
+        before it stops, and keeps the reading ahead short.
+        """
+        waiting = iter(slices)
+        limit = min(want or self._table.page_rows, self._table.page_rows)
+        at_once = 1 if want and want < FEW_ROWS else MOST_AT_ONCE
+        while window := list(islice(waiting, at_once)):
+            pages = await together(self.read(key, span, limit, reverse) for key, span in window)
+            for (key, span), page in zip(window, pages, strict=True):
+                if page:
+                    yield page
+                if len(page) == limit:
+                    async for more in self._after(key, span, page[-1], reverse):
+                        yield more
+            at_once = min(2 * at_once, MOST_AT_ONCE)
+
+    async def all(self, key: Key, span: Span = EVERYTHING) -> list[Row]:
+        return [row async for page in self.scan([(key, span)]) for row in page]
+
+    def keep(self, size: int) -> None:
+        """Accounts for bytes that will be held until the answer is sent."""
+        if self._budget:
+            self._budget.charge_bytes(size)
+
+    async def _after(
+        self, key: Key, span: Span, last: Row, reverse: bool
+    ) -> AsyncIterator[list[Row]]:
+        limit = self._table.page_rows
+        while True:
+            for rest in spans_after(self._table, span, last, reverse):
+                if page := await self.read(key, rest, limit, reverse):
+                    yield page
+                if len(page) == limit:
+                    last = page[-1]
+                    break
+            else:
+                return
+
+    def _charged(self, rows: list[Row]) -> list[Row]:
+        if self._budget:
+            # A read that finds nothing has its cost too.
+            self._budget.charge_rows(len(rows) or 1)
+        return rows
+
+
+def spans_after(table: Table[Any], span: Span, row: Key, reverse: bool) -> list[Span]:
+    """What is left of a span after one of its rows, in the order of reading."""
+    spans = []
+    for depth, column in list(enumerate(table.clustering))[len(span.within) :]:
+        start, stop = (span.start, span.stop) if depth == len(span.within) else (None, None)
+        if (column in table.descending) != reverse:
+            spans.append(Span(start, row[depth], row[:depth]))
+        else:
+            spans.append(Span(successor(row[depth]), stop, row[:depth]))
+    return spans[::-1]
+
+
+def successor(value: Any) -> Any:
+    """The least key that is greater."""
+    return value + (1 if isinstance(value, int) else "\0" if isinstance(value, str) else b"\0")

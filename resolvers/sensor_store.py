@@ -1,0 +1,92 @@
+"""A sensor's row in `sensors_by_network`, and the partitions that it points to."""
+
+import struct
+from collections.abc import Collection, Iterable, Iterator
+from typing import Any
+
+from msgspec import json
+
+from cql.engine import EVERYTHING, Engine, Put, Span
+from cql.rows import Characteristic, NetworkRow, Reading, SensorRow
+from cql.tables import SENSORS_BY_NETWORK
+from resolvers import clock
+from resolvers.clock import DAY_MS
+from resolvers.paging import TimeRange
+from resolvers.reading import Reader, Slice
+
+LATEST = struct.Struct("<qd")
+LOCATION = struct.Struct("<dd")
+
+# The stamp of an outermost day is the day itself, so that the cell only ever moves outward.
+_DAY_STAMP_ORIGIN = 1_000_000
+_characteristics = json.Decoder(tuple[Characteristic, ...]).decode
+
+
+def decode(network: NetworkRow, rows: Iterable[tuple[Any, ...]]) -> list[SensorRow]:
+    sensors = []
+    for row in rows:
+        name, alive, deleted, latitude, longitude, reported, described, *history = row
+        months, first_day, last_day, first_reading_at, latest = history
+        if reported and latitude is None and longitude is None:
+            latitude, longitude = LOCATION.unpack(reported)
+        sensors.append(
+            SensorRow(
+                network,
+                name,
+                (alive or 0) > (deleted or 0),
+                deleted,
+                latitude,
+                longitude,
+                _characteristics(described) if described else (),
+                months or (),
+                first_day,
+                last_day,
+                first_reading_at,
+                Reading(network, name, *LATEST.unpack(latest)) if latest else None,
+            )
+        )
+    return sensors
+
+
+async def load(engine: Engine, network: NetworkRow, names: Iterable[str]) -> list[SensorRow]:
+    """Deleted sensors too."""
+    return decode(network, await engine.read_named(SENSORS_BY_NETWORK, (network.id,), list(names)))
+
+
+async def count_alive(engine: Engine, network_id: bytes) -> int:
+    count = 0
+    async for rows in Reader(engine, SENSORS_BY_NETWORK).scan([((network_id,), EVERYTHING)]):
+        count += sum((row[1] or 0) > (row[2] or 0) for row in rows)
+    return count
+
+
+def put(
+    network_id: bytes, columns: tuple[str, ...], rows: list[tuple[Any, ...]], stamp: int
+) -> Put:
+    return Put(SENSORS_BY_NETWORK, (network_id,), columns, rows, stamp)
+
+
+def registration(network_id: bytes, day: int, names: Collection[str], stamp: int) -> list[Put]:
+    """Says that these sensors exist, and have events on this day."""
+    month, days = clock.month_of(day), [(name, day) for name in names]
+    return [
+        put(network_id, ("alive_stamp", "months"), [(n, stamp, month) for n in names], stamp),
+        put(network_id, ("first_day",), days, _DAY_STAMP_ORIGIN - day),
+        put(network_id, ("last_day",), days, _DAY_STAMP_ORIGIN + day),
+    ]
+
+
+def days(sensor: SensorRow, times: TimeRange, newest_first: bool = False) -> Iterator[int]:
+    """The days in the range on which the sensor may have events."""
+    if sensor.first_day is None or sensor.last_day is None:
+        return iter(())
+    times = times.clipped(sensor.first_day * DAY_MS, (sensor.last_day + 1) * DAY_MS)
+    return clock.days_in(sensor.months, times.start, times.stop, newest_first)
+
+
+def slices(sensor: SensorRow, times: TimeRange, newest_first: bool) -> Iterator[Slice]:
+    """Where the range lies in `temperatures_by_sensor` and `events_by_sensor`."""
+    span = Span(times.start, times.stop)
+    return (
+        ((sensor.network.id, sensor.name, day), span) for day in days(sensor, times, newest_first)
+    )

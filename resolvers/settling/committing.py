@@ -1,0 +1,123 @@
+"""Group commit: requests that wait at the same time share a note, and so its writes."""
+
+import asyncio
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from msgspec import Struct
+
+from cql.rows import NetworkRow, Property
+from resolvers.flattening import Event
+from resolvers.settling.notes import NOTE_BYTES, Ingested, StoredEvent, in_notes
+from resolvers.settling.settler import Settler
+from resolvers.tasks import Tasks
+
+NOTES_AT_ONCE = 4
+# Less than this waits for the note in flight, and gains more by sharing the next.
+WORTH_A_NOTE_BYTES = NOTE_BYTES // 16
+# Keeps a note under 5,000 events, whose rows the engine can write atomically.
+EVENT_OVERHEAD = 210
+
+
+class _Share(Struct):
+    size: int
+    events: list[StoredEvent] = []
+    locations: list[tuple[str, tuple[float, float]]] = []
+    properties: list[Property] = []
+
+
+@dataclass
+class _Queue:
+    waiting: deque[tuple[_Share, asyncio.Future[None]]] = field(default_factory=deque)
+    size: int = 0
+    writers: int = 0
+
+    def take(self, most: float) -> list[tuple[_Share, asyncio.Future[None]]]:
+        taken: list[tuple[_Share, asyncio.Future[None]]] = []
+        before = self.size
+        while self.waiting and not (taken and before - self.size + self.waiting[0][0].size > most):
+            taken.append(self.waiting.popleft())
+            self.size -= taken[-1][0].size
+        return taken
+
+
+class Committer:
+    def __init__(self, settler: Settler) -> None:
+        self._settler = settler
+        self._queues: dict[bytes, _Queue] = {}
+        self._tasks = Tasks()
+
+    async def store(
+        self,
+        network: NetworkRow,
+        events: list[Event],
+        locations: dict[str, tuple[float, float]],
+        properties: list[Property],
+    ) -> None:
+        outcomes = [self._add(network, share) for share in _shares(events, locations, properties)]
+        await (outcomes[0] if len(outcomes) == 1 else asyncio.gather(*outcomes))
+
+    def _add(self, network: NetworkRow, share: _Share) -> asyncio.Future[None]:
+        queue = self._queues.get(network.id) or self._queues.setdefault(network.id, _Queue())
+        outcome = asyncio.get_running_loop().create_future()
+        queue.waiting.append((share, outcome))
+        queue.size += share.size
+        if not queue.writers or (queue.writers < NOTES_AT_ONCE and queue.size > WORTH_A_NOTE_BYTES):
+            queue.writers += 1
+            self._tasks.start(self._write(network, queue))
+        return outcome
+
+    async def _write(self, network: NetworkRow, queue: _Queue) -> None:
+        while queue.waiting:
+            taken = []
+            failure = None
+            try:
+                await self._settler.wait_for_room(network.id)
+                taken = queue.take(NOTE_BYTES)
+                # A request that has run out of time is not waiting any more.
+                if shares := [share for share, outcome in taken if not outcome.done()]:
+                    await self._settler.submit(_note(network, shares))
+            except Exception as error:
+                # Those still waiting would meet the same, each after a timeout of its own.
+                taken += queue.take(float("inf"))
+                failure = error
+            for _, outcome in taken:
+                if not outcome.done():
+                    outcome.set_exception(failure) if failure else outcome.set_result(None)
+        queue.writers -= 1
+        if not queue.writers:
+            del self._queues[network.id]
+
+
+def _shares(
+    events: list[Event], locations: dict[str, tuple[float, float]], properties: list[Property]
+) -> Iterator[_Share]:
+    for listed in in_notes(properties, _property_size):
+        yield _Share(sum(map(_property_size, listed)), properties=listed)
+    for placed in in_notes(locations.items(), _location_size):
+        yield _Share(sum(map(_location_size, placed)), locations=placed)
+    rows = [(each.sensor, each.time, each.digest, each.cell, each.celsius) for each in events]
+    for some in in_notes(rows, _event_size):
+        yield _Share(sum(map(_event_size, some)), events=some)
+
+
+def _event_size(event: StoredEvent) -> int:
+    return len(event[0]) + len(event[3]) + EVENT_OVERHEAD
+
+
+def _location_size(location: tuple[str, object]) -> int:
+    return len(location[0]) + EVENT_OVERHEAD
+
+
+def _property_size(listed: Property) -> int:
+    return len(listed.name) + len(listed.column) + EVENT_OVERHEAD
+
+
+def _note(network: NetworkRow, shares: list[_Share]) -> Ingested:
+    return Ingested.of(
+        network,
+        events=[event for share in shares for event in share.events],
+        locations={name: place for share in shares for name, place in share.locations},
+        properties=[listed for share in shares for listed in share.properties],
+    )

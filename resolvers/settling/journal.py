@@ -1,0 +1,155 @@
+"""This worker's redo log, and the reading of the logs that other workers left behind.
+
+A note counts as recorded only if it was stored within 15 s of a heartbeat that was stored before
+it. A journal is adopted after 30 s of silence, and only up to 15 s past its last heartbeat. So an
+adopter sees every note that it deletes, and a worker that was only paused can go on writing.
+"""
+
+import asyncio
+from collections.abc import AsyncIterator
+from uuid import uuid4
+
+from msgspec import Struct
+
+from cql.engine import EVERYTHING, Delete, Engine, Put, Span, Write
+from cql.tables import JOURNALS, NOTES_BY_JOURNAL, ONE_BUCKET
+from resolvers import clock, metrics
+from resolvers.clock import SECOND_STAMPS
+from resolvers.reading import Reader
+
+LEASE = 15 * SECOND_STAMPS
+SILENCE = 30 * SECOND_STAMPS
+BUCKET = 5 * SECOND_STAMPS
+
+# Where the notes that could not be applied are kept.
+SET_ASIDE = (bytes(16), 0)
+
+
+class Heartbeat(Struct, frozen=True):
+    journal: bytes
+    stamp: int
+    # Every note of the journal with a lesser position is done.
+    done_before: int
+
+    @property
+    def is_silent(self) -> bool:
+        return clock.stamp() > self.stamp + SILENCE
+
+    @property
+    def buckets(self) -> range:
+        return range(self.done_before // BUCKET, (self.stamp + LEASE) // BUCKET + 1)
+
+
+class Journal:
+    def __init__(self, engine: Engine) -> None:
+        self.id = uuid4().bytes
+        self._engine = engine
+        # Positions, least first.
+        self._unfinished: dict[int, None] = {}
+        self._buckets: set[int] = set()
+        self._last_beat = 0
+        self._beating = asyncio.Lock()
+
+    @property
+    def is_done(self) -> bool:
+        return not self._unfinished
+
+    async def record(self, note: bytes) -> int:
+        """The note's position. Once this returns, the note will be done, by us or an adopter."""
+        while True:
+            lease_end = self._last_beat + LEASE
+            if clock.stamp() >= lease_end:
+                await self.beat()
+                continue
+            position = self.reserve()
+            self._buckets.add(position // BUCKET)
+            try:
+                await self._engine.write([_put((self.id, position // BUCKET), position, note)])
+            except BaseException:
+                self.finish([position])
+                raise
+            if clock.stamp() < lease_end:
+                return position
+            self.finish([position])
+
+    def reserve(self) -> int:
+        """A position alone, for a note that is kept in an adopted journal."""
+        self._unfinished[position := clock.stamp()] = None
+        self._report()
+        return position
+
+    def finish(self, positions: list[int]) -> None:
+        for position in positions:
+            del self._unfinished[position]
+        self._report()
+
+    def is_unfinished(self, position: int) -> bool:
+        return position in self._unfinished
+
+    async def set_aside(self, position: int, note: bytes) -> None:
+        await self._engine.write([_put(SET_ASIDE, position, note)])
+
+    async def beat(self) -> None:
+        """Also deletes the buckets that are done: whole, so that no read meets their tombstones."""
+        self._report()
+        before = self._last_beat
+        async with self._beating:
+            if self._last_beat != before:
+                return
+            stamp = clock.stamp()
+            done_before = next(iter(self._unfinished), stamp)
+            done = {bucket for bucket in self._buckets if bucket < done_before // BUCKET}
+            row = (self.id, stamp, done_before)
+            await self._engine.write(
+                _bucket_deletions(self.id, done),
+                [Put(JOURNALS, ONE_BUCKET, ("heartbeat", "done_before"), [row], stamp)],
+            )
+            self._buckets -= done
+            self._last_beat = stamp
+
+    async def close(self) -> None:
+        """Only a journal whose notes are all done may be closed."""
+        await _remove(self._engine, self.id, self._buckets, clock.stamp())
+
+    def _report(self) -> None:
+        now = clock.stamp()
+        metrics.UNSETTLED_NOTES.set(len(self._unfinished))
+        metrics.UNSETTLED_AGE.set((now - next(iter(self._unfinished), now)) / SECOND_STAMPS)
+
+
+async def heartbeats(engine: Engine) -> list[Heartbeat]:
+    return [Heartbeat(*row) for row in await Reader(engine, JOURNALS).all(ONE_BUCKET)]
+
+
+async def notes_of(engine: Engine, last: Heartbeat) -> AsyncIterator[bytes]:
+    reader = Reader(engine, NOTES_BY_JOURNAL)
+    for bucket in last.buckets:
+        async for rows in reader.scan([((last.journal, bucket), Span(last.done_before))]):
+            for _, note in rows:
+                yield note
+
+
+async def count_set_aside(engine: Engine) -> int:
+    pages = Reader(engine, NOTES_BY_JOURNAL).scan([(SET_ASIDE, EVERYTHING)])
+    return sum([len(rows) async for rows in pages])
+
+
+async def remove_adopted(engine: Engine, last: Heartbeat) -> None:
+    # At the heartbeat's own stamp, so that a later one survives.
+    await _remove(engine, last.journal, set(last.buckets), last.stamp)
+
+
+async def _remove(engine: Engine, journal: bytes, buckets: set[int], stamp: int) -> None:
+    await engine.write(
+        _bucket_deletions(journal, buckets),
+        [Delete(JOURNALS, ONE_BUCKET, Span(within=(journal,)), stamp)],
+    )
+
+
+def _put(key: tuple[bytes, int], position: int, note: bytes) -> Put:
+    return Put(NOTES_BY_JOURNAL, key, ("note",), [(position, note)], position)
+
+
+def _bucket_deletions(journal: bytes, buckets: set[int]) -> list[Write]:
+    stamp = clock.stamp()
+    return [Delete(NOTES_BY_JOURNAL, (journal, bucket), EVERYTHING, stamp) for bucket in buckets]

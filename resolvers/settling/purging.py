@@ -1,0 +1,73 @@
+"""Removing the data of a network that is gone."""
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+from cql import tables
+from cql.engine import EVERYTHING, Delete, Engine, Span, Write
+from cql.rows import Mapping, NetworkRow
+from resolvers import clock, sensor_store
+from resolvers.arrivals.announcing import BUCKET
+from resolvers.clock import DAY_MS, SECOND_STAMPS
+from resolvers.paging import TimeRange
+from resolvers.reading import Reader, successor
+from resolvers.settling.applying import raw_deletions
+from resolvers.settling.work import Work
+
+DELETIONS_AT_ONCE = 2_000
+
+
+async def purge(engine: Engine, work: Work) -> None:
+    """A sensor's row goes after its data, so a purge that is cut short can be continued."""
+    # Ahead of every clock, and of every write that is on its way.
+    stamp = clock.stamp() + 60 * SECOND_STAMPS
+    key = (work.network_id,)
+    gone = NetworkRow(work.network_name, work.network_id, 0, "", None, Mapping(), 0, 0, 0, {})
+    for day, names in work.days.items():
+        await _delete(engine, (w for name in names for w in _of_sensor(gone, name, [day], stamp)))
+    async for rows in Reader(engine, tables.SENSORS_BY_NETWORK).scan([(key, EVERYTHING)]):
+        await _delete(
+            engine,
+            (
+                write
+                for sensor in sensor_store.decode(gone, rows)
+                for write in _of_sensor(
+                    gone, sensor.name, sensor_store.days(sensor, TimeRange()), stamp
+                )
+            ),
+        )
+        purged = Span(stop=successor(rows[-1][0]))
+        await engine.write([Delete(tables.SENSORS_BY_NETWORK, key, purged, stamp)])
+    await _delete(engine, _of_network(work, stamp))
+
+
+async def _delete(engine: Engine, writes: Iterator[Write]) -> None:
+    while some := list(islice(writes, DELETIONS_AT_ONCE)):
+        await engine.write(some)
+
+
+def _of_sensor(network: NetworkRow, name: str, days: Iterable[int], stamp: int) -> Iterator[Write]:
+    years = set()
+    for day in days:
+        years.add(clock.year_of(day))
+        yield from raw_deletions((network.id, name, day), EVERYTHING, stamp)
+    for year in years:
+        yield Delete(tables.SUMMARIES_BY_SENSOR, (network.id, name, year), EVERYTHING, stamp)
+
+
+def _of_network(work: Work, stamp: int) -> Iterator[Write]:
+    network_id = work.network_id
+    for day in clock.days_in(work.shards, None, None):
+        for shard in range(work.shards[clock.month_of(day)]):
+            yield Delete(
+                tables.TEMPERATURES_BY_NETWORK, (network_id, day, shard), EVERYTHING, stamp
+            )
+    for table, width in (
+        (tables.REJECTIONS_BY_NETWORK, DAY_MS * 1000),
+        (tables.ARRIVALS_BY_NETWORK, BUCKET),
+    ):
+        oldest = clock.stamp() - table.ttl_seconds * SECOND_STAMPS
+        for bucket in range(oldest // width, stamp // width + 1):
+            yield Delete(table, (network_id, bucket), EVERYTHING, stamp)
+    yield Delete(tables.PROPERTIES_BY_NETWORK, (network_id,), EVERYTHING, stamp)
+    yield Delete(tables.SENSORS_BY_NETWORK, (network_id,), EVERYTHING, stamp)
