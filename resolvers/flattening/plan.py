@@ -92,7 +92,7 @@ def plan_for(mapping: Mapping, reads_ids: bool) -> Plan:
 def _check_settings(mapping: Mapping) -> None:
     if len(mapping.id_properties) > ID_PROPERTIES:
         raise BadInput(f"idProperties takes at most {ID_PROPERTIES} properties.")
-    if mapping.time_zone != "UTC" and mapping.time_zone not in _zones():
+    if mapping.time_zone != "UTC" and mapping.time_zone not in zone_names():
         raise BadInput(
             f'timeZone: "{shorten(mapping.time_zone)}" is unknown. '
             "Give an IANA name, such as Europe/Warsaw or UTC."
@@ -110,7 +110,7 @@ def _check_settings(mapping: Mapping) -> None:
 
 
 @cache
-def _zones() -> set[str]:
+def zone_names() -> set[str]:
     return available_timezones() - {"localtime"}  # the server's own zone, on some systems
 
 

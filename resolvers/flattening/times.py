@@ -86,7 +86,7 @@ def read_time(value: object, zone: tzinfo, pattern: str | None) -> tuple[int | N
 def parse_by_pattern(text: str, pattern: str) -> datetime | None:
     if "%Z" in pattern:
         # strptime would accept the names of the server's own zone, and then ignore the name.
-        text, pattern = re.sub("UTC|GMT", "+0000", text), pattern.replace("%Z", "%z")
+        text, pattern = re.sub("UTC|GMT|z$", "+0000", text), pattern.replace("%Z", "%z")
     try:
         return datetime.strptime(text, pattern)  # noqa: DTZ007
     except ValueError:

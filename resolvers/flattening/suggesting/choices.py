@@ -1,0 +1,190 @@
+"""The time, ID, unit and location that go best with a source of temperatures."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import UTC
+from statistics import median
+
+from cql.rows import Unit
+from resolvers import limits
+from resolvers.flattening.names import STAR
+from resolvers.flattening.patterns import fitting_patterns
+from resolvers.flattening.plan import ID_PROPERTIES, zone_names
+from resolvers.flattening.suggesting import signs
+from resolvers.flattening.suggesting.table import Column, Table
+from resolvers.flattening.times import parse_date_and_time, read_time
+from resolvers.flattening.values import as_number, as_text
+
+_TIMES_TRIED = 20
+_IDS_TRIED = 30
+_ENOUGH = 2.5
+
+
+@dataclass(frozen=True, slots=True)
+class Time:
+    column: Column
+    pattern: str | None
+    score: float
+
+
+def times(table: Table, now: int) -> list[Time]:
+    """Best first. A column whose day and month could be swapped comes once for each reading."""
+    found = []
+    for column in table.columns:
+        values = list(column.values.values())
+        tried = values[:: len(values) // _TIMES_TRIED + 1]
+        score = signs.time_score(column.words, is_number=as_number(values[0]) is not None)
+        if column.index is not None or score < _ENOUGH:
+            continue
+        # Nearness to the reading is no merit in a time of arrival.
+        nearness = 0 if signs.is_of_carrying(column.words[-1]) else table.shared_keys(column)
+        score += 0.4 * nearness - 0.1 * len(column.keys)
+        score += 2 * len(set(values)) / len(table.rows) + 3 * table.coverage(column)
+        score -= 2 * (isinstance(values[0], str) and len(values[0]) <= 10 and "-" in values[0])
+        if _are_times(tried, None, now):
+            found.append(Time(column, None, score))
+        elif all(texts := [as_text(value) or "" for value in tried]):
+            patterns = [p for p in fitting_patterns(texts) if _are_times(tried, p, now)]
+            found += [Time(column, pattern, score - 0.5) for pattern in patterns]
+    return sorted(found, key=lambda time: -time.score)
+
+
+def _are_times(values: list[object], pattern: str | None, now: int) -> bool:
+    read = (read_time(value, UTC, pattern)[0] for value in values)
+    latest = now + limits.EVENT_AHEAD_MS
+    good = sum(time is not None and limits.EARLIEST_EVENT_MS <= time <= latest for time in read)
+    return good * 2 > len(values)
+
+
+def zone(table: Table, time: Time | None) -> str:
+    """A zone that the sample names, if its times need one."""
+    if time and "utc" not in time.column.name.lower():
+        moment = parse_date_and_time(str(next(iter(time.column.values.values()))))
+        if time.pattern or (moment and not moment.tzinfo):
+            for column in table.columns:
+                name, *others = set(column.values.values())
+                if not others and "/" in str(name) and name in zone_names():
+                    return str(name)
+    return "UTC"
+
+
+def ids(table: Table, time: Time | None) -> list[list[Column]]:
+    """Best first: each likely ID, with what more it takes to tell the sensors apart."""
+    usable = [
+        column
+        for column in table.columns
+        if column.index is None
+        and not (time and column is time.column)
+        and table.coverage(column) > 0.5
+        and all(type(value) in (str, int) for value in column.values.values())
+    ]
+    scores = {column: _id_score(table, time, column) for column in usable}
+    ranked = sorted(usable, key=lambda column: -scores[column])[:_IDS_TRIED]
+    scores = {column: scores[column] for column in ranked if scores[column] > 0}
+    starts = [[column] for column in ranked[:2] if scores.get(column, 0) >= _ENOUGH] or [[]]
+    return [_completed(table, time, start + _qualifiers(start, ranked), scores) for start in starts]
+
+
+def _id_score(table: Table, time: Time | None, column: Column) -> float:
+    values = list(column.values.values())
+    label = table.source.label
+    if column.keys[-1] is STAR:
+        return 5.5
+    if label and set(values) == {label.text}:
+        return 0
+    score = signs.id_score(column.words, values[0])
+    if any(described.text == values[0] for described in table.rows[0].labels):
+        # Many names that all say "temperature" are the names of sensors.
+        score = max(score, 6 * (len(set(values)) > 1 and signs.says_temperature(values[0])))
+    if not score:
+        is_word = isinstance(values[0], str) and as_number(values[0]) is None
+        return 1 if is_word or signs.numbers_a_part(column.words[-1]) else 0
+    if score < 7:
+        if all(type(value) is int for value in values):
+            score -= 3 if set(values) == {0} else 0.5
+        # New with every event, though the times alone tell them apart: it names the message.
+        if len(set(values)) == len(values) > 1 and not _clashes(table, time, []):
+            score -= 1.2 if isinstance(values[0], str) or len(values) < 4 else 3
+    detour = len(column.keys) - 1 - table.shared_keys(column)
+    return score + 0.3 * (len(set(values)) > 1) - 0.2 * detour - 0.05 * len(column.keys)
+
+
+def _completed(
+    table: Table, time: Time | None, chosen: list[Column], scores: dict[Column, float]
+) -> list[Column]:
+    while len(chosen) < ID_PROPERTIES and (clashes := _clashes(table, time, chosen)):
+        more = next((c for c in scores if _clashes(table, time, [*chosen, c]) < clashes), None)
+        if more is None:
+            break
+        # A fair ID that tells all apart by itself needs no weak one beside it.
+        if scores[more] > 5 and not _clashes(table, time, [more]):
+            chosen = [column for column in chosen if scores.get(column, 0) > 7.5]
+        chosen = [*chosen, more]
+    return sorted(chosen, key=lambda c: (table.shared_keys(c), table.columns.index(c)))
+
+
+def _qualifiers(chosen: list[Column], ranked: list[Column]) -> list[Column]:
+    """A small number is unique only among its model, and may have several channels."""
+    if not chosen or not all(type(v) is int and v < 65_536 for v in chosen[0].values.values()):
+        return []
+    beside = [c for c in ranked if c.keys[:-1] == chosen[0].keys[:-1] and c is not chosen[0]]
+    signs_of_one = (signs.names_a_model, signs.numbers_a_part)
+    return [c for c in beside if any(sign(c.words[-1]) for sign in signs_of_one)][:2]
+
+
+def _clashes(table: Table, time: Time | None, columns: list[Column]) -> int:
+    """How many readings another would replace."""
+    seen = defaultdict(set)
+    for row, reading in enumerate(table.rows):
+        moment = time.column.values.get(row) if time else reading.leaf.place[0]
+        seen[moment, *(column.values.get(row) for column in columns)].add(reading.number)
+    return sum(len(numbers - {None}) - 1 for numbers in seen.values() if numbers != {None})
+
+
+def units(table: Table) -> list[Unit]:
+    """One unit where the sample states it, else those that its values allow, best first."""
+    if stated := next((row.unit for row in table.rows if row.unit), None) or _unit_nearby(table):
+        return [stated]
+    typical = median([row.number for row in table.rows if row.number is not None] or [0])
+    keys = [key for column in table.columns for key in column.words[-2:]]
+    if 230 <= typical <= 330:
+        return [Unit.KELVIN, Unit.CELSIUS]
+    is_air = any(map(signs.is_climate, keys))
+    if any(map(signs.is_imperial, [*keys, *table.rows[0].leaf.keys])) or (
+        is_air and 50 <= typical <= 130
+    ):
+        return [Unit.FAHRENHEIT, Unit.CELSIUS]
+    return [Unit.CELSIUS, Unit.FAHRENHEIT] if typical > 30 else [Unit.CELSIUS]
+
+
+def _unit_nearby(table: Table) -> Unit | None:
+    for column in sorted(table.columns, key=table.shared_keys, reverse=True):
+        text = next(iter(column.values.values()))
+        if isinstance(text, str) and any(map(signs.is_unit_key, column.words[-2:])):
+            is_beside = table.shared_keys(column) == len(column.keys) - 1
+            is_about_it = is_beside or any(map(signs.says_temperature, column.words[-2:]))
+            if (is_about_it or len(text) > 1) and (unit := signs.unit_in(text)):
+                return unit
+    names = [key for key in table.source.keys if key is not STAR]
+    names += [label.text for label in table.rows[0].labels]
+    return next(filter(None, map(signs.unit_in, filter(signs.says_temperature, names))), None)
+
+
+def location(table: Table) -> tuple[str, str] | tuple[None, None]:
+    def within(column: Column, degrees: int) -> bool:
+        numbers = map(as_number, column.values.values())
+        return all(number is not None and abs(number) <= degrees for number in numbers)
+
+    latitudes: dict[object, Column] = {}
+    longitudes: dict[object, Column] = {}
+    for column in table.columns:
+        key = column.words[-1]
+        is_point = key == "coordinates"  # GeoJSON's: longitude, then latitude
+        if (signs.is_latitude(key) or (is_point and column.index == 1)) and within(column, 90):
+            latitudes.setdefault(column.keys[:-1], column)
+        elif (signs.is_longitude(key) or (is_point and column.index == 0)) and within(column, 180):
+            longitudes.setdefault(column.keys[:-1], column)
+    for holder, latitude in latitudes.items():
+        if holder in longitudes:
+            return latitude.name, longitudes[holder].name
+    return None, None
