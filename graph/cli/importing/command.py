@@ -1,0 +1,117 @@
+"""`isotherm import`."""
+
+import click
+
+from cql.rows import Unit
+from graph.cli.client import ApiError, Client
+from graph.cli.importing.flags import dialect_flags
+from graph.cli.importing.importer import Importer
+from graph.cli.importing.network import Network
+from graph.cli.importing.records import Dialect, MappingFields, Options
+from graph.cli.importing.report import Tally, count, in_flags
+from graph.cli.importing.sources import open_source
+
+_UNITS = {name: unit.value for unit in Unit for name in (unit.value.lower(), unit.value[0].lower())}
+
+
+@click.command("import")
+@click.argument("files", nargs=-1, required=True, type=click.Path(exists=True, allow_dash=True))
+@click.option("--network", "network_name", metavar="NAME", help="The network to import into.")
+@click.option("--region", help="Create the network, with this mapping, if it is missing.")
+@click.option(
+    "--id", "ids", multiple=True, metavar="PROPERTY", help="The sensor's ID; up to three."
+)
+@click.option("--sensor", metavar="NAME", help="The sensor's name, for files that hold no ID.")
+@click.option(
+    "--timestamp",
+    "timestamps",
+    multiple=True,
+    metavar="PROPERTY",
+    help="The time. Give it twice for a date column and a time column, or '' for the present.",
+)
+@click.option("--temperature", metavar="PROPERTY", help="The temperature, or '' for none.")
+@click.option("--unit", type=click.Choice(list(_UNITS), case_sensitive=False), help="Its unit.")
+@click.option("--time-zone", metavar="ZONE", help="For times without an offset: Europe/Warsaw.")
+@click.option("--timestamp-format", metavar="PATTERN", help="As for strptime: '%d/%m/%Y %H:%M'.")
+@dialect_flags
+@click.option(
+    "--decimal",
+    type=click.Choice([".", ","]),
+    help="A table's decimal mark, where its numbers leave it open.",
+)
+@click.option("--dry-run", is_flag=True, help="Show columns, readings and problems; store nothing.")
+def import_files(
+    files: tuple[str, ...],
+    network_name: str | None,
+    region: str | None,
+    ids: tuple[str, ...],
+    sensor: str | None,
+    timestamps: tuple[str, ...],
+    temperature: str | None,
+    unit: str | None,
+    time_zone: str | None,
+    timestamp_format: str | None,
+    encoding: str,
+    delimiter: str | None,
+    decimal: str | None,
+    dry_run: bool,
+) -> None:
+    """Import JSON, JSON Lines or CSV files, gzipped or not; - is standard input.
+
+    The flags are laid over the network's mapping. Importing a file again is harmless. Exits 1 if
+    anything was rejected. The server and key are ISOTHERM_URL and ISOTHERM_KEY.
+    """
+    if network_name is None and not dry_run:
+        raise click.UsageError("Missing option '--network'.")
+    if sensor is not None and (ids or not sensor):
+        raise click.UsageError("--sensor takes a name, and stands in place of --id.")
+    given = {
+        "idProperties": [] if sensor else list(ids) or None,
+        "timestampProperty": timestamps[0] if timestamps else None,
+        "temperatureProperty": temperature,
+        "unit": unit and _UNITS[unit],
+        "timeZone": time_zone,
+        "timestampFormat": timestamp_format,
+    }
+    flags: MappingFields = {k: None if v == "" else v for k, v in given.items() if v is not None}
+
+    with Client() as client:
+        network = Network(client, network_name, sensor)
+        if not (network.exists or region or dry_run):
+            raise click.ClickException(
+                f'There is no network "{network_name}" that this key opens. '
+                "Give --region to create it."
+            )
+        options = Options(
+            Dialect(encoding, delimiter, decimal),
+            mapping=(network.mapping or {}) | flags,
+            flags=flags,
+            time_parts=timestamps[1:],
+            probe=network.probe if network.mapping is None else None,
+        )
+        importer = Importer(network, flags, region, dry_run=dry_run)
+        try:
+            for path in files:
+                with open_source(path, options) as source:
+                    importer.take(source)
+            if importer.tally.accepted and not dry_run:
+                network.settle()
+        except (click.ClickException, KeyboardInterrupt) as error:
+            importer.tally.print_problems()
+            if importer.tally.accepted and not dry_run:
+                stored = count(importer.tally.accepted, "event")
+                click.echo(f"Stopped after {stored}. Running it again doubles nothing.", err=True)
+            if isinstance(error, ApiError):
+                raise ApiError(in_flags(error.message), error.code) from None
+            raise
+    _sum_up(importer.tally, dry_run)
+
+
+def _sum_up(tally: Tally, dry_run: bool) -> None:
+    tally.print_problems()
+    click.echo(
+        f"{'Would import' if dry_run else 'Imported'} {count(tally.accepted, 'event')} with "
+        f"{count(tally.temperatures, 'temperature')}; {tally.rejected:,} rejected."
+    )
+    if tally.rejected:
+        raise SystemExit(1)

@@ -1,0 +1,68 @@
+"""Files and standard input, gzipped or not, as text."""
+
+import gzip
+import io
+import sys
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TextIO, cast
+
+import click
+
+_GZIP = b"\x1f\x8b"
+_ENCODING_MEND = (
+    "Name its encoding with --encoding, such as cp1252 or utf-16, or save it as CSV in UTF-8."
+)
+
+
+@dataclass(frozen=True)
+class TextFile:
+    name: str
+    # From the start to the end of the first line with any text, or the first part of a long one.
+    head: str
+    rest: TextIO
+    progress: Callable[[], float | None]
+
+    def lines(self) -> Iterator[str]:
+        yield from io.StringIO(self.head + ("" if self.head[-1] == "\n" else self.rest.readline()))
+        yield from self.rest
+
+
+@contextmanager
+def open_text(path: str, encoding: str) -> Iterator[TextFile]:
+    """`-` is standard input. A fault in reading, however late, becomes one line."""
+    name = "standard input" if path == "-" else click.format_filename(path)
+    try:
+        with ExitStack() as stack:
+            raw = sys.stdin.buffer if path == "-" else stack.enter_context(Path(path).open("rb"))
+            size = 0 if path == "-" else Path(path).stat().st_size
+            buffered = io.BufferedReader(cast(io.RawIOBase, raw))
+            binary = gzip.GzipFile(fileobj=buffered) if buffered.peek(2)[:2] == _GZIP else buffered
+            text = stack.enter_context(io.TextIOWrapper(binary, encoding))
+            yield TextFile(
+                name, _head(name, text), text, lambda: raw.tell() / size if size else None
+            )
+    except UnicodeError as error:
+        raise click.ClickException(
+            f"{name} is not {encoding.upper()} text. {_ENCODING_MEND}"
+        ) from error
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise click.ClickException(f"{name} is a damaged gzip file: {error}.") from error
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise click.ClickException(f"Cannot read {name}: {error.strerror}.") from error
+
+
+def _head(name: str, text: TextIO) -> str:
+    blank_lines = 0
+    while line := text.readline(1 << 20):
+        if "\0" in line:
+            raise UnicodeError
+        if (line := line.removeprefix("\ufeff")).strip():
+            return "\n" * blank_lines + line
+        blank_lines += 1
+    raise click.ClickException(f"{name} is empty.")

@@ -1,0 +1,67 @@
+"""Numbers in a table's cells, with a decimal point or a decimal comma."""
+
+import math
+import re
+from collections.abc import Collection
+
+from graph.cli.importing.tables import Table
+
+ABSENT = frozenset({"", "NA", "N/A", "n/a", "#N/A", "NULL", "null"})
+
+_LONGEST = 40
+_MINUS = str.maketrans("\u2212", "-")
+
+
+def _form(decimal: str, grouping: str) -> re.Pattern[str]:
+    # A leading zero, as in 007, marks a code and not a number.
+    whole = rf"0|[1-9]\d*|[1-9]\d{{0,2}}(?:[{grouping}'\u2019 \u00a0\u202f]\d{{3}})+"
+    return re.compile(
+        rf"([-+\u2212]?)(?=[{decimal}]?\d)({whole})?(?:[{decimal}](\d+))?([eE][-+]?\d+)?", re.ASCII
+    )
+
+
+_FORMS = {".": _form(".", ","), ",": _form(",", ".")}
+
+
+class AmbiguousNumber(Exception):
+    """Such as 1,234, in a table that shows its decimal mark nowhere."""
+
+
+def read_number(cell: str, mark: str | None) -> int | float | None:
+    """`mark` is the column's decimal mark, if known."""
+    if len(cell) > _LONGEST:
+        return None
+    match = _FORMS[mark or "."].fullmatch(cell)
+    if match and not mark and "," in cell and _FORMS[","].fullmatch(cell):
+        raise AmbiguousNumber
+    if not match and mark != ".":
+        match = _FORMS["." if mark else ","].fullmatch(cell)
+    if not match:
+        return None
+    sign, whole, fraction, exponent = match.groups("")
+    digits = sign.translate(_MINUS) + (whole if whole.isdigit() else re.sub(r"\D", "", whole))
+    if not fraction and not exponent:
+        return int(digits)
+    number = float(f"{digits}.{fraction}{exponent}")
+    return number if math.isfinite(number) else None
+
+
+def decimal_marks(
+    table: Table, numeric: Collection[int], text: Collection[int]
+) -> list[str | None]:
+    """For each column, the mark that its own numbers show, or else the one that the table's do."""
+    shown: list[set[str]] = [set() for _ in table.names]
+    for row in table.sample:
+        for at, cell in enumerate(row.cells):
+            if at not in text and ("." in cell or "," in cell):
+                fitting = [mark for mark, form in _FORMS.items() if form.fullmatch(cell)]
+                if len(fitting) == 1:
+                    shown[at].update(fitting)
+    in_table = set().union(*shown)
+    marks = []
+    for at, in_column in enumerate(shown):
+        if table.delimiter == "," and "." in in_table and at not in numeric:
+            in_column = {"."}  # "1,2" is a list here
+        choices = in_column or in_table
+        marks.append(next(iter(choices)) if len(choices) == 1 else None)
+    return marks

@@ -1,0 +1,61 @@
+"""What every reader of a file format is given, and what it hands back."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from msgspec import Struct
+
+# Fields of the API's MappingInput.
+MappingFields = dict[str, Any]
+
+
+class Record(Struct, gc=False):
+    """One message."""
+
+    line: int
+    json: str
+    # For formats that name each event's sensor themselves.
+    sensor: str | None = None
+
+
+class Unreadable(Struct, gc=False):
+    line: int
+    reason: str
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """How a file is written. None: as the file itself shows."""
+
+    encoding: str = "utf-8"
+    delimiter: str | None = None
+    decimal: str | None = None
+
+
+@dataclass(frozen=True)
+class Options:
+    dialect: Dialect = Dialect()
+    # The network's mapping as far as the key may read it, with the flags laid over it.
+    mapping: MappingFields = field(default_factory=dict)
+    flags: MappingFields = field(default_factory=dict)
+    # Further columns that hold a part of the time, such as the hour beside a date.
+    time_parts: tuple[str, ...] = ()
+    # Finds the ID and time among a table's columns, where the key may not read the mapping.
+    probe: Callable[[list[str], MappingFields], MappingFields] | None = None
+
+
+@dataclass
+class Source:
+    name: str
+    records: Iterator[Record | Unreadable]
+    # How much has been read, from 0 to 1, or None where the size is unknown.
+    progress: Callable[[], float | None] = lambda: None
+    # What to lay over the flags for this file.
+    mapping: MappingFields = field(default_factory=dict)
+    # The property with the times, where the reader knows more than the options.
+    timestamp_property: str | None = None
+    # Why the mapping cannot work, where that is plain before anything is sent.
+    fault: str | None = None
+    # What a record's `line` counts.
+    unit: str = "line"

@@ -1,0 +1,150 @@
+"""What the importer tells its user."""
+
+import re
+import shlex
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+import click
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
+
+from graph.cli.importing.records import MappingFields, Record, Source
+
+_EXAMPLES = 5
+_RANGES = 50
+_SECONDS_BETWEEN_LINES = 10
+_FLAGS = {
+    "idProperties": "--id",
+    "timestampProperty": "--timestamp",
+    "temperatureProperty": "--temperature",
+    "unit": "--unit",
+    "timeZone": "--time-zone",
+    "timestampFormat": "--timestamp-format",
+}
+_FIELD = re.compile(
+    r"\b(idProperties|timestampProperty|temperatureProperty|timeZone|timestampFormat)\b"
+)
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+
+
+def say(text: str, *, err: bool = True) -> None:
+    """A file's text cannot steer the terminal."""
+    click.echo(_CONTROL.sub(lambda match: repr(match[0])[1:-1], text), err=err)
+
+
+def in_flags(message: str) -> str:
+    """The API's message, with the flag in place of each field of a mapping."""
+    return _FIELD.sub(lambda match: _FLAGS[match[0]], message)
+
+
+def as_flags(mapping: MappingFields) -> str:
+    words = [word for name in mapping["idProperties"] for word in ("--id", name)]
+    words = words or ["--sensor", "NAME"]
+    for name, flag in list(_FLAGS.items())[1:]:
+        value = mapping[name]
+        if name.endswith("Property") or value not in (None, "UTC"):
+            words += [flag, value.lower() if name == "unit" else value or ""]
+    return shlex.join(words)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+@dataclass
+class _Group:
+    """The problems of one code in one file, in bounded memory."""
+
+    unit: str
+    total: int = 0
+    examples: dict[str, int] = field(default_factory=dict)
+    ranges: list[list[int]] = field(default_factory=list)
+    has_more_ranges: bool = False
+
+    def add(self, line: int | None, message: str) -> None:
+        self.total += 1
+        if len(self.examples) < _EXAMPLES:
+            self.examples.setdefault(message, line or 0)
+        if line is None:
+            return
+        if self.ranges and 0 <= line - self.ranges[-1][1] <= 1:
+            self.ranges[-1][1] = line
+        elif len(self.ranges) < _RANGES:
+            self.ranges.append([line, line])
+        else:
+            self.has_more_ranges = True
+
+    def places(self) -> str:
+        spans = [str(first) if first == last else f"{first}-{last}" for first, last in self.ranges]
+        is_one = len(spans) == 1 and spans[0].isdigit()
+        more = " and more" * self.has_more_ranges
+        return f", {self.unit}{'s' * (not is_one)} {', '.join(spans)}{more}" if spans else ""
+
+
+@dataclass
+class Tally:
+    accepted: int = 0
+    temperatures: int = 0
+    rejected: int = 0
+    _groups: dict[tuple[str, str, str], _Group] = field(default_factory=dict)
+
+    def add(self, source: Source, records: list[Record], result: dict[str, Any]) -> None:
+        """`result` is an IngestResult."""
+        self.accepted += result["accepted"]
+        self.temperatures += result["temperatures"]
+        self.rejected += result["rejected"]
+        for kind, problems in (("Rejected", result["rejections"]), ("Warning", result["warnings"])):
+            for problem in problems:
+                index, _, inside = problem["pointer"][1:].partition("/")
+                line = records[int(index)].line if index else None
+                message = in_flags(problem["message"]) + (f" (at /{inside})" if inside else "")
+                self._group(kind, source, problem["code"]).add(line, message)
+
+    def reject(self, source: Source, line: int, code: str, message: str) -> None:
+        self.rejected += 1
+        self._group("Rejected", source, code).add(line, message)
+
+    def _group(self, kind: str, source: Source, code: str) -> _Group:
+        return self._groups.setdefault((kind, source.name, code), _Group(source.unit))
+
+    def print_problems(self) -> None:
+        for (kind, name, code), group in sorted(self._groups.items()):
+            # One request's lack of temperatures says nothing of the file.
+            if code == "NO_TEMPERATURE" and self.temperatures:
+                continue
+            say(f"{kind}: {group.total:,} {code} in {name}{group.places()}")
+            for message, line in group.examples.items():
+                say(f"  {group.unit} {line}: {message}" if line else f"  {message}")
+
+
+@contextmanager
+def progress(source: Source, tally: Tally) -> Iterator[Callable[[], None]]:
+    """A bar on a terminal, and elsewhere a line now and then. Call it after each request."""
+    console = Console(stderr=True)
+    text = TextColumn("{task.description}", markup=False)
+    with Progress(
+        text,
+        BarColumn(),
+        TimeRemainingColumn(),
+        console=console,
+        transient=True,
+        disable=not console.is_terminal,
+    ) as bar:
+        task = bar.add_task(source.name, total=None)
+        last_line = time.monotonic()
+
+        def update() -> None:
+            nonlocal last_line
+            done = source.progress()
+            status = f"{source.name}: {count(tally.accepted, 'event')} so far"
+            status += "" if done is None else f", {done:.0%}"
+            bar.update(task, description=status, completed=done, total=done and 1)
+            if not console.is_terminal and time.monotonic() - last_line > _SECONDS_BETWEEN_LINES:
+                last_line = time.monotonic()
+                say(status)
+
+        yield update

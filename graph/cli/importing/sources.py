@@ -1,0 +1,23 @@
+"""Which reader takes a file. A further format is one more branch here."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from graph.cli.importing.csv_source import csv_source
+from graph.cli.importing.files import open_text
+from graph.cli.importing.json_source import json_source
+from graph.cli.importing.records import Options, Source
+
+# A table may begin with a bracket too, in a title such as [Logger 3].
+_JSON_START = re.compile(r"\s*(\{|\[\s*([\[\]{\"\d]|null|$))")
+_TABLE_NAME = re.compile(r"\.[ct]sv(\.gz)?$", re.IGNORECASE)
+
+
+@contextmanager
+def open_source(path: str, options: Options) -> Iterator[Source]:
+    with open_text(path, options.dialect.encoding) as file:
+        if _JSON_START.match(file.head) and not _TABLE_NAME.search(path):
+            yield json_source(file)
+        else:
+            yield csv_source(file, options)
