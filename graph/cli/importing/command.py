@@ -7,6 +7,7 @@ from graph.cli.client import ApiError, Client
 from graph.cli.importing.flags import dialect_flags
 from graph.cli.importing.importer import Importer
 from graph.cli.importing.network import Network
+from graph.cli.importing.parquet_source import with_folders_opened
 from graph.cli.importing.records import Dialect, MappingFields, Options
 from graph.cli.importing.report import Tally, count, in_flags
 from graph.cli.importing.sources import open_source
@@ -56,10 +57,11 @@ def import_files(
     decimal: str | None,
     dry_run: bool,
 ) -> None:
-    """Import JSON, JSON Lines or CSV files, gzipped or not; - is standard input.
+    """Import JSON, JSON Lines or CSV files, gzipped or not, and Parquet files and folders.
 
-    The flags are laid over the network's mapping. Importing a file again is harmless. Exits 1 if
-    anything was rejected. The server and key are ISOTHERM_URL and ISOTHERM_KEY.
+    A file named - is standard input. The flags are laid over the network's mapping. Importing a
+    file again is harmless. Exits 1 if anything was rejected. The server and key are ISOTHERM_URL
+    and ISOTHERM_KEY.
     """
     if network_name is None and not dry_run:
         raise click.UsageError("Missing option '--network'.")
@@ -91,7 +93,7 @@ def import_files(
         )
         importer = Importer(network, flags, region, dry_run=dry_run)
         try:
-            for path in files:
+            for path in with_folders_opened(files):
                 with open_source(path, options) as source:
                     importer.take(source)
             if importer.tally.accepted and not dry_run:

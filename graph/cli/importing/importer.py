@@ -65,14 +65,14 @@ class Importer:
             self._suggest(first_batches)
 
     def _batches(self, source: Source) -> Iterator[list[Record]]:
-        """The records of a batch have the same `sensor`."""
-        waiting: dict[str | None, list[Record]] = defaultdict(list)
+        """The records of a batch have the same `sensor` and `mapping`."""
+        waiting: dict[tuple[str | None, str], list[Record]] = defaultdict(list)
         size = 0
         for record in source.records:
             if isinstance(record, Unreadable):
                 self.tally.reject(source, record.line, "UNREADABLE", record.reason)
                 continue
-            batch = waiting[record.sensor]
+            batch = waiting[record.sensor, record.mapping]
             batch.append(record)
             size += len(record.json)
             if len(batch) == _BATCH_RECORDS or size > _BATCH_CHARACTERS:

@@ -124,7 +124,7 @@ class Network:
     def _variables(self, records: list[Record], mapping: MappingFields) -> dict[str, object]:
         return {
             "payload": _payload(records),
-            "mapping": mapping,
+            "mapping": mapping | msgspec.json.decode(records[0].mapping),
             "sensor": self._sensor or records[0].sensor,
             "receivedAt": self._received_at,
         }

@@ -17,6 +17,8 @@ class Record(Struct, gc=False):
     json: str
     # For formats that name each event's sensor themselves.
     sensor: str | None = None
+    # What to lay over the file's mapping for this message, as a MappingInput in JSON.
+    mapping: str = "{}"
 
 
 class Unreadable(Struct, gc=False):

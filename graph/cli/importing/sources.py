@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from graph.cli.importing.csv_source import csv_source
+from graph.cli.importing.export_source import export_source, with_first_row
 from graph.cli.importing.files import open_text
 from graph.cli.importing.json_source import json_source
+from graph.cli.importing.parquet_source import is_parquet, parquet_source
 from graph.cli.importing.records import Options, Source
 
 # A table may begin with a bracket too, in a title such as [Logger 3].
@@ -16,8 +18,15 @@ _TABLE_NAME = re.compile(r"\.[ct]sv(\.gz)?$", re.IGNORECASE)
 
 @contextmanager
 def open_source(path: str, options: Options) -> Iterator[Source]:
-    with open_text(path, options.dialect.encoding) as file:
-        if _JSON_START.match(file.head) and not _TABLE_NAME.search(path):
+    if is_parquet(path):
+        with parquet_source(path, options) as source:
+            yield source
+        return
+    with open_text(path, options.dialect.encoding) as opened:
+        file = with_first_row(opened)
+        if exported := export_source(file, options):
+            yield exported
+        elif _JSON_START.match(file.head) and not _TABLE_NAME.search(path):
             yield json_source(file)
         else:
             yield csv_source(file, options)

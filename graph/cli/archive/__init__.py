@@ -1,0 +1,1 @@
+"""What `export` and `import` share, so that what one writes the other reads back unchanged."""

@@ -1,0 +1,36 @@
+"""The layout of TSI's cold store, and our additions to it."""
+
+from types import ModuleType
+
+import click
+
+VERSION_FOLDER = "V=1"
+TIME_FOLDER = "PT=Time"
+IMPORT_FOLDER = "PT=Import"
+
+TIMESTAMP = "timestamp"
+CELSIUS = "celsius"
+# Two columns of our own, in Parquet only if one of its events needs them. A flattened column ends
+# in its type, so neither can be taken for one. The first holds the `sensor` to send the event
+# with, and the second, as a MappingInput in JSON, how its mapping differs from the file's.
+SENSOR = "sensor"
+MAPPING = "mapping"
+
+# In a Parquet file's metadata, as JSON: the network's mapping, and the full name of each column
+# whose name was cut.
+MAPPING_KEY = b"isotherm.mapping"
+FULL_NAMES_KEY = b"isotherm.fullNames"
+
+
+def load_pyarrow() -> ModuleType:
+    """It is large, and so an extra."""
+    try:
+        import pyarrow
+        import pyarrow.parquet
+    except ImportError:
+        raise click.ClickException(
+            "Parquet needs pyarrow, which is not installed. "
+            'Run `pip install ".[parquet]"` in Isotherm\'s folder, or `pip install pyarrow`.'
+        ) from None
+    module: ModuleType = pyarrow
+    return module

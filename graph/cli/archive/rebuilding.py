@@ -1,0 +1,145 @@
+"""The way back from an event's columns to a message that flattens into them.
+
+`import` sends such messages. `export` builds them too, to learn what a file must say about each.
+"""
+
+from collections.abc import Collection
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from msgspec.structs import replace
+
+from cql.rows import Mapping, PropertyType
+from resolvers.errors import BadInput
+from resolvers.flattening.names import STAR, Key, parse_name, split_column
+from resolvers.flattening.paths import parse_path
+
+Keys = tuple[Key, ...]
+
+# Holds the time where the mapping has no place for it. A time makes no column.
+_SPARE_TIME_KEY = "$ts"
+# Of two columns with one name the earlier type is sent: "1.10" gives its `_double` twin again.
+_PRECEDENCE = (
+    PropertyType.STRING,
+    PropertyType.LONG,
+    PropertyType.DOUBLE,
+    PropertyType.DATETIME,
+    PropertyType.BOOL,
+    PropertyType.DYNAMIC,
+)
+
+
+class Event(NamedTuple):
+    sensor_name: str
+    timestamp: str
+    columns: dict[str, Any]
+
+
+class _Shape(NamedTuple):
+    """What is the same for all events with one set of columns."""
+
+    values: dict[Keys, str]
+    # For each `*`, the column that holds the key it stands for.
+    member_keys: dict[Keys, str]
+    # Paths below a `*`. A member counts as one only if it has such a key, though with a null.
+    markers: list[Keys]
+    time: Keys
+    mapping: Mapping
+
+
+class Rebuilder:
+    def __init__(self, full_names: dict[str, str]) -> None:
+        """`full_names` are those of the columns whose names were cut."""
+        self._full_names = full_names
+        self._shape = lru_cache(maxsize=256)(self._work_out_shape)
+
+    def rebuild(
+        self, time: str, columns: dict[str, Any], mapping: Mapping
+    ) -> tuple[dict[str, Any], Mapping]:
+        """The message, and `mapping` with the place of its time. `time` is ISO 8601."""
+        shape = self._shape(tuple(columns), mapping)
+        members = {keys: columns[column] for keys, column in shape.member_keys.items()}
+        if shape.time[-1] is STAR:
+            members[shape.time] = time
+        message: dict[str, Any] = {}
+        for keys, column in shape.values.items():
+            _put(message, keys, columns[column], members)
+        if shape.time[-1] is not STAR:
+            _put(message, shape.time, time, members)
+        for keys in shape.markers:
+            _put(message, keys, None, members)
+        for keys in sorted(members, key=len, reverse=True):
+            _put(message, keys, {}, members)
+        return message, shape.mapping
+
+    def name_of(self, column: str) -> str:
+        return self._full_names.get(column) or split_column(column)[0]
+
+    def _work_out_shape(self, columns: tuple[str, ...], mapping: Mapping) -> _Shape:
+        values: dict[Keys, str] = {}
+        member_keys: dict[Keys, str] = {}
+        for column in sorted(columns, key=lambda name: _PRECEDENCE.index(split_column(name)[1])):
+            keys = _keys(self.name_of(column))
+            if keys[-1] is STAR and split_column(column)[1] is PropertyType.STRING:
+                member_keys[keys] = column
+            else:
+                values.setdefault(keys, column)
+        # Only another writer's file has a value where there is also an object. Both are kept.
+        parents = {keys[:length] for keys in values for length in range(1, len(keys))}
+        for keys in parents & values.keys():
+            values[(values[keys],)] = values.pop(keys)
+
+        time = parse_name(mapping.timestamp_property or _SPARE_TIME_KEY)
+        taken = any(keys[: len(time)] == time[: len(keys)] for keys in values)
+        if taken or time in member_keys or not _stars_known(time[:-1], member_keys):
+            time = (_SPARE_TIME_KEY,)
+        mapped = map(_plain_keys, filter(None, [*mapping.id_properties, *_numbers(mapping)]))
+        markers = [
+            keys
+            for keys in mapped
+            if STAR in keys[:-1]
+            and keys[-1] is not STAR
+            and _stars_known(keys, [*member_keys, time])
+        ]
+        spare = time == (_SPARE_TIME_KEY,)
+        mapping = replace(
+            mapping,
+            timestamp_property=_SPARE_TIME_KEY if spare else mapping.timestamp_property,
+            timestamp_format=None,
+        )
+        return _Shape(values, member_keys, markers, time, mapping)
+
+
+def _keys(name: str) -> Keys:
+    try:
+        return parse_name(name)
+    except BadInput:  # cut inside its quotes, by a writer that did not keep the full name
+        return (name,)
+
+
+def _numbers(mapping: Mapping) -> list[str | None]:
+    return [mapping.temperature_property, mapping.latitude_property, mapping.longitude_property]
+
+
+def _plain_keys(path: str) -> Keys:
+    """A mapped path's keys, up to its first pick from an array."""
+    keys: list[Key] = []
+    for step in parse_path(path):
+        if not isinstance(step, Key):
+            break
+        keys.append(step)
+    return tuple(keys)
+
+
+def _stars_known(keys: Keys, known: Collection[Keys]) -> bool:
+    return all(keys[: at + 1] in known for at, key in enumerate(keys) if key is STAR)
+
+
+def _put(message: dict[str, Any], keys: Keys, value: object, members: dict[Keys, str]) -> None:
+    """Leaves alone what is there already."""
+    level: Any = message
+    for depth, key in enumerate(keys, 1):
+        if not isinstance(level, dict):
+            return
+        spelled = members.get(keys[:depth], "*") if key is STAR else key
+        level = level.setdefault(spelled, value if depth == len(keys) else {})

@@ -1,0 +1,122 @@
+"""The CSV and JSON Lines that `isotherm export` writes, read back without any guessing."""
+
+import csv
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import click
+import msgspec
+
+from graph.cli.archive.formulas import unguard
+from graph.cli.archive.layout import CELSIUS, SENSOR, TIMESTAMP
+from graph.cli.archive.rebuilding import Event, Rebuilder
+from graph.cli.archive.recipes import Recipes
+from graph.cli.importing.files import TextFile
+from graph.cli.importing.json_source import decode
+from graph.cli.importing.records import MappingFields, Options, Record, Source, Unreadable
+from graph.cli.importing.stored_events import RecordMaker, checked, is_flattened
+from resolvers import limits
+
+Rows = Iterator[tuple[int, dict[str, Any]] | Unreadable]
+
+_TIME = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z"
+_CSV_START = re.compile(rf'{SENSOR},{TIMESTAMP},.*\n("([^"]|"")*"|[^",]*),{_TIME},')
+_JSON_START = re.compile(rf'\{{"{SENSOR}":"([^"\\]|\\.)*","{TIMESTAMP}":"{_TIME}",')
+_TEMPERATURES: MappingFields = {
+    "idProperties": [SENSOR],
+    "timestampProperty": TIMESTAMP,
+    "timestampFormat": None,
+    "temperatureProperty": CELSIUS,
+    "unit": "CELSIUS",
+}
+
+
+def with_first_row(file: TextFile) -> TextFile:
+    """An export's CSV is known by its header and its first row together."""
+    if not file.head.startswith(f"{SENSOR},{TIMESTAMP},"):
+        return file
+    return replace(file, head=file.head + file.rest.readline())
+
+
+def export_source(file: TextFile, options: Options) -> Source | None:
+    """None for any other file, and where the flags take an export of events for a plain table."""
+    first_line = file.head.partition("\n")[0]
+    if _CSV_START.match(file.head):
+        header, rows = list(map(unguard, next(csv.reader([first_line])))), _csv_rows(file)
+    elif _JSON_START.match(file.head) and isinstance(first := _json_row(1, first_line), tuple):
+        header, rows = list(first[1]), _json_rows(file)
+    else:
+        return None
+    flags = options.flags
+    if header[2:] == [CELSIUS]:
+        return Source(file.name, _temperatures(rows), file.progress, _TEMPERATURES | flags)
+    named = {*flags.get("idProperties", ()), flags.get("temperatureProperty")}
+    if all(map(is_flattened, header[2:])) and named.isdisjoint(header):
+        return Source(file.name, _events(rows, file.name, options), file.progress)
+    return None
+
+
+def _temperatures(rows: Rows) -> Iterator[Record | Unreadable]:
+    for row in rows:
+        yield (
+            Record(row[0], msgspec.json.encode(row[1]).decode()) if isinstance(row, tuple) else row
+        )
+
+
+def _events(rows: Rows, name: str, options: Options) -> Iterator[Record | Unreadable]:
+    usual = checked(options.mapping, name)
+    rebuilder = Rebuilder({})
+    recipes, maker = Recipes(usual, rebuilder), RecordMaker(usual, rebuilder)
+    for row in rows:
+        if isinstance(row, Unreadable):
+            yield row
+            continue
+        line, columns = row
+        sensor, time = columns.pop(SENSOR, None), columns.pop(TIMESTAMP, None)
+        if not (sensor and isinstance(sensor, str) and isinstance(time, str)):
+            yield Unreadable(line, f"The row lacks its {SENSOR} or its {TIMESTAMP}.")
+        elif not all(map(is_flattened, columns)):
+            yield Unreadable(line, "The row has a column whose name does not end in a type.")
+        else:
+            recipe = recipes.for_event(Event(sensor, time, columns))
+            named = sensor if recipe.names_sensor else None
+            yield maker.record(line, time, columns, named, recipe.mapping)
+
+
+def _json_rows(file: TextFile) -> Rows:
+    return (_json_row(number, line) for number, line in enumerate(file.lines(), 1) if line.strip())
+
+
+def _json_row(number: int, line: str) -> tuple[int, dict[str, Any]] | Unreadable:
+    try:
+        row = decode(line)
+    except (msgspec.DecodeError, RecursionError) as error:
+        return Unreadable(number, f"Not JSON: {error}.")
+    return (number, row) if isinstance(row, dict) else Unreadable(number, "Not a JSON object.")
+
+
+def _csv_rows(file: TextFile) -> Rows:
+    csv.field_size_limit(2 * limits.EVENT_BYTES)
+    reader = csv.reader(file.lines(), strict=True)
+    try:
+        header = list(map(unguard, next(reader)))
+        for cells in filter(None, reader):
+            if len(cells) != len(header):
+                counts = f"The row has {len(cells)} cells and the header {len(header)}."
+                yield Unreadable(reader.line_num, counts)
+                continue
+            pairs = zip(header, cells, strict=True)
+            yield reader.line_num, {column: _value(column, cell) for column, cell in pairs if cell}
+    except csv.Error as error:
+        raise click.ClickException(f"{file.name}, line {reader.line_num}: {error}.") from None
+
+
+def _value(column: str, cell: str) -> object:
+    if column in (SENSOR, TIMESTAMP) or column.endswith(("_string", "_datetime")):
+        return unguard(cell)
+    try:
+        return decode(cell)
+    except (msgspec.DecodeError, RecursionError):
+        return cell  # edited since; the server says what it makes of it

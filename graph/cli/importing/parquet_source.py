@@ -1,0 +1,158 @@
+"""Parquet files and folders: TSI's cold store, our own exports, and plain tables."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import click
+import msgspec
+
+from cql.rows import Mapping
+from graph.cli.archive import layout
+from graph.cli.archive.layout import MAPPING, SENSOR, TIMESTAMP
+from graph.cli.archive.rebuilding import Rebuilder
+from graph.cli.importing.json_source import decode
+from graph.cli.importing.records import MappingFields, Options, Record, Source, Unreadable
+from graph.cli.importing.stored_events import RecordMaker, checked, is_flattened
+
+Row = dict[str, Any]
+
+_BATCH_ROWS = 1_000
+_BATCH_CELLS = 1_000_000
+
+
+def is_parquet(path: str) -> bool:
+    return path.lower().endswith(".parquet")
+
+
+def with_folders_opened(paths: Iterable[str]) -> list[str]:
+    return [
+        file
+        for path in paths
+        for file in (_files_in(Path(path)) if Path(path).is_dir() else [path])
+    ]
+
+
+def _files_in(folder: Path) -> list[str]:
+    """Of a cold store's `PT=` folders, the others hold the same events again."""
+    found = [
+        path
+        for path in sorted(folder.rglob("*"))
+        if is_parquet(path.name)
+        and path.is_file()
+        and not any(
+            part.startswith((".", "PT=")) and part not in (layout.TIME_FOLDER, layout.IMPORT_FOLDER)
+            for part in path.relative_to(folder).parts
+        )
+    ]
+    if not found and not any(folder.glob(f"**/{layout.TIME_FOLDER}")):
+        raise click.ClickException(
+            f"{click.format_filename(folder)} holds no Parquet file. Of a cold store, only "
+            f"{layout.TIME_FOLDER} and {layout.IMPORT_FOLDER} are read; name other files singly."
+        )
+    return list(map(str, found))
+
+
+@contextmanager
+def parquet_source(path: str, options: Options) -> Iterator[Source]:
+    arrow = layout.load_pyarrow()
+    name = click.format_filename(path)
+    try:
+        # Older writers keep times in 96 bits, which as nanoseconds end in 2262.
+        with arrow.parquet.ParquetFile(path, coerce_int96_timestamp_unit="us") as file:
+            yield _Reader(name, file, options).source()
+    except BrokenPipeError:
+        raise
+    except (arrow.ArrowException, OSError) as error:
+        raise click.ClickException(f"Cannot read {name} as Parquet: {error}") from None
+
+
+class _Reader:
+    def __init__(self, name: str, file: Any, options: Options) -> None:
+        self._name = name
+        self._file = file
+        self._options = options
+        self._columns: list[str] = file.schema_arrow.names
+        self._rows_read = 0
+
+    def source(self) -> Source:
+        source = Source(self._name, iter(()), self._progress, unit="row")
+        others = set(self._columns) - {TIMESTAMP, SENSOR, MAPPING}
+        if TIMESTAMP in self._columns and all(map(is_flattened, others)):
+            source.mapping = self._metadata(layout.MAPPING_KEY, dict[str, Any])
+            source.mapping |= self._options.flags
+            source.records = self._events(self._options.mapping | source.mapping)
+        else:
+            source.records = (
+                Record(n, msgspec.json.encode(row).decode()) for n, row in self._rows()
+            )
+        return source
+
+    def _progress(self) -> float:
+        return self._rows_read / max(1, int(self._file.metadata.num_rows))
+
+    def _metadata(self, key: bytes, shape: Any) -> dict[str, Any]:
+        text = (self._file.schema_arrow.metadata or {}).get(key, b"{}")
+        try:
+            return dict(msgspec.json.decode(text, type=shape))
+        except msgspec.DecodeError as error:
+            raise click.ClickException(
+                f"{self._name}: {key.decode()} is damaged: {error}"
+            ) from None
+
+    def _events(self, usual: MappingFields) -> Iterator[Record | Unreadable]:
+        rebuilder = Rebuilder(self._metadata(layout.FULL_NAMES_KEY, dict[str, str]))
+        maker = RecordMaker(checked(usual, self._name), rebuilder)
+        dynamic = [column for column in self._columns if column.endswith("_dynamic")]
+
+        @lru_cache(maxsize=256)
+        def mapping_of(text: str) -> Mapping:
+            own = msgspec.json.decode(text, type=dict[str, Any])
+            return checked(usual | own | self._options.flags, self._name)
+
+        for number, row in self._rows():
+            if (time := row.pop(TIMESTAMP, None)) is None:
+                yield Unreadable(number, "The row has no timestamp.")
+                continue
+            column = MAPPING
+            try:
+                mapping = mapping_of(str(row.pop(MAPPING, "{}")))
+                for column in dynamic:
+                    if isinstance(row.get(column), str | bytes):
+                        row[column] = decode(row[column])
+            except (msgspec.DecodeError, RecursionError) as error:
+                yield Unreadable(number, f'"{column}" is not JSON: {error}.')
+                continue
+            sensor = str(row.pop(SENSOR, "")) or None
+            yield maker.record(number, str(time), row, sensor, mapping)
+
+    def _rows(self) -> Iterator[tuple[int, Row]]:
+        """Each row's number, and its cells that are not null."""
+        size = max(1, min(_BATCH_ROWS, _BATCH_CELLS // max(1, len(self._columns))))
+        for batch in self._file.iter_batches(size):
+            rows: list[Row] = [{} for _ in range(len(batch))]
+            for column, cells in zip(self._columns, batch.columns, strict=True):
+                if cells.null_count < len(cells):
+                    for row, value in zip(rows, _values(cells), strict=True):
+                        if value is not None:
+                            row[column] = value
+            yield from enumerate(rows, self._rows_read + 1)
+            self._rows_read += len(rows)
+
+
+def _values(cells: Any) -> list[Any]:
+    """As JSON would hold them."""
+    arrow = layout.load_pyarrow()
+    if arrow.types.is_timestamp(cells.type):
+        # Without a zone it is UTC too: that is how TSI wrote it.
+        times = cells.cast(arrow.timestamp("us"), safe=False).cast(arrow.string())
+        return [text and text.replace(" ", "T") + "Z" for text in times.to_pylist()]
+    if arrow.types.is_decimal(cells.type) or arrow.types.is_floating(cells.type):
+        # By way of text, so that a 32-bit 23.1 does not become 23.100000381.
+        is_exact = arrow.types.is_float64(cells.type)
+        cells = cells if is_exact else cells.cast(arrow.string()).cast(arrow.float64())
+    elif arrow.types.is_binary(cells.type):
+        cells = cells.cast(arrow.string())
+    return list(cells.to_pylist())
