@@ -10,8 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from resolvers import limits
-from resolvers.durations import DAY_MS, Duration, zoned
+from resolvers.clock import DAY_MS
+from resolvers.durations import Duration, zoned
 from resolvers.errors import BadInput, LimitExceeded
+from resolvers.paging import TimeRange
 
 Times = NDArray[np.int64]
 
@@ -30,7 +32,8 @@ class _Stretch(NamedTuple):
 def interval_edges(start: int, end: int, every: Duration | None, zone: str) -> Times:
     """The edges of all intervals that the range touches. Without `every`, the range is one."""
     zoned(start, zone)  # refuses an unknown zone also where none is needed
-    if start >= end:
+    TimeRange.given(start, end)
+    if start == end:
         return np.array([start], dtype=np.int64)
     if every is None:
         return np.array([start, end], dtype=np.int64)

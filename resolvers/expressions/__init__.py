@@ -9,8 +9,8 @@ from functools import lru_cache
 
 from resolvers.expressions import values
 from resolvers.expressions.compiler import Compiler
-from resolvers.expressions.syntax import parse, reporting
-from resolvers.expressions.terms import property_expression
+from resolvers.expressions.syntax import parse, parts, reporting
+from resolvers.expressions.terms import is_time, property_expression
 from resolvers.expressions.values import Columns, Type
 
 __all__ = ["compile_filter", "compile_value", "property_expression"]
@@ -29,5 +29,8 @@ def compile_filter(text: str) -> Callable[[int, Columns], bool]:
 def compile_value(text: str) -> Callable[[int, Columns], object]:
     """Its results are ready for JSON: a DateTime or TimeSpan is ISO 8601 text."""
     with reporting(text, "expression"):
-        type, evaluate = Compiler().compile(parse(text))
+        tree = parse(text)
+        type, evaluate = Compiler().compile(tree)
+    if type is Type.DATETIME and tree.data == "reference" and not is_time(parts(tree).tokens[0]):
+        return values.unless_null(values.write_as_column, evaluate)
     return values.unless_null(_WRITERS[type], evaluate) if type in _WRITERS else evaluate

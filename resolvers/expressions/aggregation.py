@@ -82,7 +82,7 @@ class _Column:
             columns[VALUE] = self.variable.value(time, columns)
         return True
 
-    def finish(self) -> Values:
+    def finish(self) -> Iterable[float | None]:
         results = {key: folded.results for key, folded in self.folded.items()}
         results |= {key: signal.finish() for key, signal in self.interpolated.items()}
         finite = (
@@ -90,9 +90,9 @@ class _Column:
             for values in results.values()
         )
         combine = self.variable.combine
-        return [
+        return (
             combine(0, dict(zip(results, row, strict=True))) for row in zip(*finite, strict=True)
-        ]
+        )
 
 
 class Aggregation:
@@ -198,7 +198,7 @@ class Aggregation:
                 folded.close(self._interval)
         self._events_in_interval = 0
 
-    def finish(self) -> Iterable[Values]:
+    def finish(self) -> Iterable[Iterable[float | None]]:
         """The values of each variable in turn."""
         self._close_interval()
         return (column.finish() for column in self._columns)

@@ -84,10 +84,10 @@ def _timespan(token: Token) -> int:
 
 
 def event_reference(token: Token) -> Typed:
+    if is_time(token):
+        return Typed(Type.DATETIME, lambda time, columns: time * 1000)
     steps = _STEP.findall(token)
     words = [word for word, _ in steps]
-    if [word.lower() for word in words] in (["$ts"], ["$ts", "datetime"]):
-        return Typed(Type.DATETIME, lambda time, columns: time * 1000)
     if not steps:
         raise Fault(token, "name a property, as in $event.temperature.Double")
     if any(word.startswith("$") for word in words):
@@ -104,6 +104,10 @@ def event_reference(token: Token) -> Typed:
         _refuse_column_name(keys, token)
         return _column(join_name(keys), PropertyType.DOUBLE)
     return _column(join_name(keys[:-1]), type)
+
+
+def is_time(reference: str) -> bool:
+    return reference.lower() in ("$event.$ts", "$event.$ts.datetime")
 
 
 def lacks_type(reference: str) -> bool:

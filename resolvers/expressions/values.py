@@ -114,5 +114,9 @@ def write_datetime(microseconds: int) -> str:
     return calendar(microseconds).isoformat(timespec=digits).replace("+00:00", "Z")
 
 
+def write_as_column(microseconds: int) -> str:
+    return calendar(microseconds).isoformat(timespec="microseconds").replace("+00:00", "Z")
+
+
 def write_timespan(microseconds: int) -> str:
     return TimeDelta(microseconds=microseconds).format_iso()

@@ -1,0 +1,123 @@
+"""Any property of a sensor's events, over intervals of any length."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Callable, Iterable
+from typing import TypeVar
+
+from msgspec import Struct
+
+from cql.rows import SensorRow
+from cql.tables import EVENTS_BY_SENSOR
+from resolvers import events, limits
+from resolvers.checks import check_text
+from resolvers.context import reads
+from resolvers.errors import BadInput, LimitExceeded
+from resolvers.events import Events
+from resolvers.expressions import compile_filter
+from resolvers.expressions.aggregation import Aggregation
+from resolvers.expressions.values import Columns
+from resolvers.expressions.variables import compile_variable
+from resolvers.interpolation import Fill
+from resolvers.paging import TimeRange
+from resolvers.series import Intervals, starts
+
+T = TypeVar("T")
+
+_TURN_SECONDS = 0.01
+
+
+class VariableRequest(Struct, frozen=True):
+    name: str
+    value: str | None
+    aggregation: str
+    filter: str | None
+    interpolation: Fill | None
+
+
+class AggregateColumn(Struct, frozen=True):
+    name: str
+    values: list[float | None]
+
+
+class Aggregate(Struct, frozen=True):
+    times: list[float]
+    variables: list[AggregateColumn]
+
+
+@reads(EVENTS_BY_SENSOR)
+async def aggregate(
+    table: Events,
+    sensor: SensorRow,
+    intervals: Intervals,
+    filter: str | None,
+    asked: list[VariableRequest],
+) -> Aggregate:
+    edges = intervals.edges()
+    _check(asked, len(edges) - 1)
+    variables = [
+        compile_variable(each.name, each.value, each.aggregation, each.filter, each.interpolation)
+        async for each in _in_turns(asked)
+    ]
+    start, stop = intervals.start, intervals.stop
+    aggregation = Aggregation(
+        variables,
+        None if filter is None else compile_filter(filter),
+        edges.clip(start, stop).tolist(),
+        intervals.zone,
+    )
+
+    async def feed(
+        add: Callable[[int, Columns], None],
+        times: TimeRange,
+        wanted: Callable[[int], bool] | None = None,
+        newest_first: bool = False,
+    ) -> None:
+        async for rows in events.scan(table, sensor, times, newest_first):
+            async for moment, _, cell in _in_turns(rows):
+                if wanted and not wanted(moment):
+                    return
+                add(moment, events.decode_columns(cell))
+
+    earlier = TimeRange(aggregation.earliest, start)
+    await feed(aggregation.add_earlier, earlier, lambda t: t >= aggregation.earliest, True)
+    await feed(aggregation.add, TimeRange(start, stop))
+    later = TimeRange(stop, aggregation.latest + 1)
+    await feed(aggregation.add_later, later, lambda t: t <= aggregation.latest)
+    columns = [
+        AggregateColumn(each.name, [value async for value in _in_turns(values)])
+        for each, values in zip(asked, aggregation.finish(), strict=True)
+    ]
+    return Aggregate(starts(edges), columns)
+
+
+def _check(asked: list[VariableRequest], intervals: int) -> None:
+    if not asked:
+        raise BadInput(
+            '`variables` is empty. Give one, such as {name: "n", aggregation: "count()"}.'
+        )
+    if len(asked) > limits.AGGREGATES:
+        raise LimitExceeded(
+            f"There are {len(asked):,} variables; the limit is {limits.AGGREGATES}."
+        )
+    if len(asked) * intervals > limits.VALUES_RETURNED:
+        raise LimitExceeded(
+            f"{len(asked)} variables by {intervals:,} intervals are over the limit of "
+            f"{limits.VALUES_RETURNED:,} values returned. Ask for fewer of either."
+        )
+    names = set()
+    for each in asked:
+        check_text("A variable's name", each.name)
+        if each.name in names:
+            raise BadInput(f'Two variables are named "{each.name[:100]}". Give each its own name.')
+        names.add(each.name)
+
+
+async def _in_turns(items: Iterable[T]) -> AsyncIterator[T]:
+    """A client's expression may be slow, and other requests and the deadline need their turns."""
+    turn_ends = time.monotonic() + _TURN_SECONDS
+    for item in items:
+        yield item
+        if time.monotonic() > turn_ends:
+            await asyncio.sleep(0)
+            turn_ends = time.monotonic() + _TURN_SECONDS

@@ -1,0 +1,63 @@
+"""Real readings for a chart, thinned so that no peak is lost."""
+
+from itertools import chain
+
+import numpy as np
+from msgspec import Struct
+
+from cql.rows import SensorRow
+from cql.tables import TEMPERATURES_BY_SENSOR
+from resolvers import limits, temperatures
+from resolvers.context import reads
+from resolvers.errors import BadInput, LimitExceeded
+from resolvers.paging import TimeRange
+from resolvers.quarters import Floats
+from resolvers.temperatures import Temperatures
+
+# While the scan goes on, at least this many readings are kept, so that the last thinning can
+# divide the time that the readings span, which is not known until then.
+_FINE_POINTS = 50_000
+
+
+class Trace(Struct, frozen=True):
+    times: list[float]
+    values: Floats
+    total: int
+
+
+@reads(TEMPERATURES_BY_SENSOR)
+async def trace(table: Temperatures, sensor: SensorRow, times: TimeRange, points: int) -> Trace:
+    if points < 2:
+        raise BadInput("`points` must be at least 2: the lowest reading and the highest.")
+    if points > limits.TRACE_POINTS:
+        raise LimitExceeded(f"`points` is {points:,}, and the limit is {limits.TRACE_POINTS:,}.")
+    fine = max(_FINE_POINTS, 2 * points)
+    pages = [np.empty((0, 2))]
+    held = total = 0
+    async for rows in temperatures.scan(table, sensor, times, newest_first=False):
+        pages.append(np.fromiter(chain.from_iterable(rows), float, 2 * len(rows)).reshape(-1, 2))
+        total += len(rows)
+        held += len(rows)
+        if held > 2 * fine:
+            pages = [_thin(np.concatenate(pages), fine)]
+            held = len(pages[0])
+    readings = _thin(np.concatenate(pages), points)
+    return Trace(readings[:, 0].tolist(), readings[:, 1], total)
+
+
+def _thin(readings: Floats, points: int) -> Floats:
+    """Keeps the lowest and highest of each equal span of time and, given room, the two ends."""
+    if len(readings) <= points:
+        return readings
+    times, values = readings.T
+    kept = np.zeros(len(readings), bool)
+    if points >= 4:
+        kept[[0, -1]] = True
+        points -= 2
+    spans = (times - times[0]) * (points // 2) // (times[-1] - times[0] + 1)
+    firsts = np.flatnonzero(np.diff(spans, prepend=-1))
+    sizes = np.diff(firsts, append=len(readings))
+    for extreme in (np.minimum, np.maximum):
+        reaching = np.flatnonzero(values == extreme.reduceat(values, firsts).repeat(sizes))
+        kept[reaching[reaching.searchsorted(firsts)]] = True
+    return readings[kept]
