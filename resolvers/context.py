@@ -9,7 +9,7 @@ from cql.rows import NetworkRow, Scope
 from cql.tables import Row, Table
 from resolvers.access import Caller
 from resolvers.budget import Budget
-from resolvers.errors import NotFound, Unauthenticated
+from resolvers.errors import NotFound, RequestError
 from resolvers.limits import KIB
 from resolvers.reading import Reader
 from resolvers.service import Service
@@ -21,7 +21,10 @@ LARGE_REQUEST_BYTES = 256 * KIB
 
 
 class Context:
-    def __init__(self, service: Service, caller: Caller | None, request_bytes: int = 0) -> None:
+    def __init__(
+        self, service: Service, caller: Caller | RequestError, request_bytes: int = 0
+    ) -> None:
+        """In place of a caller: why there is none, which only fields that need one report."""
         self.service = service
         self.budget = Budget(service.settings.max_rows_read)
         self._caller = caller
@@ -29,8 +32,8 @@ class Context:
 
     @property
     def caller(self) -> Caller:
-        if self._caller is None:
-            raise Unauthenticated("Send a key in the header `Authorization: Bearer KEY`.")
+        if isinstance(self._caller, RequestError):
+            raise self._caller
         return self._caller
 
     async def network(self, name: str, scope: Scope | None) -> NetworkRow:
@@ -66,9 +69,12 @@ def reads(
         resolver: Callable[Concatenate[Reader[Row], P], Awaitable[T]],
     ) -> Callable[Concatenate[Context, P], Awaitable[T]]:
         @wraps(resolver)
-        def resolve(context: Context, /, *args: P.args, **kwargs: P.kwargs) -> Awaitable[T]:
+        async def resolve(context: Context, /, *args: P.args, **kwargs: P.kwargs) -> T:
             context.caller.require(Scope.READ)
-            return resolver(Reader(context.service.engine, table, context.budget), *args, **kwargs)
+            async with context.budget.turns:
+                context.budget.check()
+                reader = Reader(context.service.engine, table, context.budget)
+                return await resolver(reader, *args, **kwargs)
 
         return resolve
 

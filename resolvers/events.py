@@ -62,11 +62,11 @@ async def page(
     return events
 
 
-def columns(event: EventRow, names: list[str] | None) -> object:
+def columns(event: EventRow, names: list[str] | None) -> Raw:
     if names is None:
         return Raw(event.cell)
     present = decode_columns(event.cell)
-    return {name: present[name] for name in names if name in present}
+    return Raw(json.encode({name: present[name] for name in names if name in present}))
 
 
 def value(event: EventRow, expression: str) -> object:

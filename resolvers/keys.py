@@ -22,8 +22,8 @@ async def create(
     context: Context,
     name: str,
     scopes: list[Scope],
-    networks: list[str] | None,
-    expires_at: int | None,
+    networks: list[str] | None = None,
+    expires_at: int | None = None,
 ) -> NewKey:
     context.caller.require(Scope.ADMIN)
     check_text("A key's name", name, limits.SENSOR_NAME_LENGTH)

@@ -105,9 +105,9 @@ async def create(
     context: Context,
     name: str,
     region: str,
-    description: str | None,
-    mapping: Changes | None,
-    expected_sensors: int | None,
+    description: str | None = None,
+    mapping: Changes | None = None,
+    expected_sensors: int | None = None,
 ) -> NetworkRow:
     context.caller.require_all_networks(Scope.MANAGE)
     if not network_store.NAME.fullmatch(name) or name in (".", ".."):

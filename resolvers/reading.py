@@ -58,7 +58,7 @@ class Reader(Generic[Row]):
             self._budget.charge_bytes(size)
 
     async def _after(
-        self, key: Key, span: Span, last: Row, reverse: bool
+        self, key: Key, span: Span, last: Key, reverse: bool
     ) -> AsyncIterator[list[Row]]:
         limit = self._table.page_rows
         while True:

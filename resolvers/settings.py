@@ -39,7 +39,7 @@ class SettingError(Exception):
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix=PREFIX, env_ignore_empty=True, frozen=True)
 
-    database: str = Field(f"{SQLITE_URL}isotherm.db", repr=False)
+    database: str = Field(default=f"{SQLITE_URL}isotherm.db", repr=False)
     replication: str | None = None
     read_consistency: Level = Consistency.QUORUM
     write_consistency: Level = Consistency.QUORUM
@@ -48,17 +48,17 @@ class Settings(BaseSettings):
     tls_ca_file: FilePath | None = None
     tls_cert_file: FilePath | None = None
     tls_key_file: FilePath | None = None
-    connect_seconds: float = Field(60, ge=0)
+    connect_seconds: float = Field(default=60, ge=0)
 
-    admin_key: str | None = Field(None, repr=False)
+    admin_key: str | None = Field(default=None, repr=False)
     jwks_url: str | None = None
     jwt_issuer: str | None = None
     jwt_audience: str | None = None
     cors_origins: str = ""
 
-    max_body_bytes: int = Field(16 * MIB, gt=0)
-    max_rows_read: int = Field(2_000_000, gt=0)
-    max_operation_seconds: float = Field(30, gt=0)
+    max_body_bytes: int = Field(default=16 * MIB, gt=0)
+    max_rows_read: int = Field(default=2_000_000, gt=0)
+    max_operation_seconds: float = Field(default=30, gt=0)
 
     @property
     def origins(self) -> list[str]:

@@ -47,13 +47,14 @@ _DriverResult: Any = ProtocolHandler.message_types_by_opcode[ResultMessage.opcod
 
 
 class _PlainResult(_DriverResult):  # type: ignore[misc]
-    def recv_results_rows(
-        self, body: Any, version: int, user_types: Any, columns: Any, encryption: Any
-    ) -> None:
-        plain = columns and [
-            (*column[:3], _PLAINER_TYPES.get(column[3].typename, column[3])) for column in columns
+    column_metadata: list[tuple[Any, ...]]
+
+    def recv_results_metadata(self, body: Any, user_types: Any) -> None:
+        super().recv_results_metadata(body, user_types)
+        self.column_metadata = [
+            (*names, _PLAINER_TYPES.get(kind.typename, kind))
+            for *names, kind in self.column_metadata
         ]
-        super().recv_results_rows(body, version, user_types, plain, encryption)
 
 
 class PlainValues(ProtocolHandler):  # type: ignore[misc]

@@ -1,7 +1,7 @@
 """`Network.arrivals`, and the subscription that pushes the same."""
 
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncGenerator
 
 from cql.rows import NetworkRow, Scope
 from cql.tables import ARRIVALS_BY_NETWORK
@@ -21,7 +21,7 @@ async def pull(table: Entries, network: NetworkRow, after: str | None) -> Batch:
 
 async def push(
     context: Context, network_name: str, sensors: list[str] | None, after: str | None
-) -> AsyncIterator[Batch]:
+) -> AsyncGenerator[Batch, None]:
     """The first batch comes at once, with readings or without, so there is always a cursor."""
     network = await context.network(network_name, Scope.READ)
     service, feeds = context.service, context.service.feeds

@@ -58,8 +58,8 @@ class Feed:
         if self.end - number > len(self._recent):
             raise LimitExceeded(
                 f"This subscriber fell behind by more than the limit of "
-                f"{limits.SUBSCRIBER_LAG_READINGS:,} readings or {limits.SUBSCRIBER_LAG_SECONDS} s. "
-                "Subscribe again with `after` set to its last cursor."
+                f"{limits.SUBSCRIBER_LAG_READINGS:,} readings or {limits.SUBSCRIBER_LAG_SECONDS} s."
+                " Subscribe again with `after` set to its last cursor."
             )
         return self._recent[number - self.end]
 

@@ -37,18 +37,17 @@ async def differences(
     service: Service, network: NetworkRow, progress: Progress
 ) -> list[Difference]:
     """Those that remain, unchanged, once the running servers have settled."""
-    suspected = {found async for found in _Comparison(service.engine, network).run(progress)}
-    if not suspected:
-        return []
-    await wait_for_all_servers(service.engine, SETTLING_SECONDS, silent_too=False)
-    now = await service.networks.current(network.name, network.id)
-    if now is None:
-        return []
-    return [
-        found
-        async for found in _Comparison(service.engine, now).run(progress)
-        if found in suspected
-    ]
+
+    async def compare() -> list[Difference]:
+        now = await service.networks.current(network.name, network.id)
+        return (
+            [each async for each in _Comparison(service.engine, now).run(progress)] if now else []
+        )
+
+    if suspected := set(await compare()):
+        await wait_for_all_servers(service.engine, SETTLING_SECONDS, silent_too=False)
+        return [found for found in await compare() if found in suspected]
+    return []
 
 
 async def repair(service: Service, network: NetworkRow, found: list[Difference]) -> None:

@@ -168,7 +168,7 @@ class Settler:
 
 
 async def wait_for_all_servers(engine: Engine, seconds: float, silent_too: bool = True) -> bool:
-    """Whether every worker, anywhere, has in that time settled what it answered before this call."""
+    """Whether every worker, anywhere, settles in that time what it answered before this call."""
     answered = clock.stamp() + int(clock.SKEW_SECONDS * clock.SECOND_STAMPS)
     deadline = time.monotonic() + seconds
     while any(

@@ -1,0 +1,74 @@
+"""The ASGI application of one worker."""
+
+import gc
+import signal
+import sys
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from types import FrameType
+
+from starlette.applications import Starlette
+from starlette.middleware import Middleware
+from starlette.middleware.cors import CORSMiddleware
+from starlette.middleware.gzip import GZipMiddleware
+from starlette.routing import Route, WebSocketRoute
+
+from graph import health, pages
+from graph.transport import http, sockets, webhook
+from graph.transport.worker import Worker
+from resolvers.service import open_service
+from resolvers.settings import load_settings
+
+
+def create_app() -> Starlette:
+    settings = load_settings()
+
+    @asynccontextmanager
+    async def lifespan(_: Starlette) -> AsyncIterator[dict[str, Worker]]:
+        async with open_service(settings) as service, service.settling():
+            worker = Worker(service)
+            _also_on_stop(worker.operations.close)
+            _tune_interpreter()
+            yield {"worker": worker}
+
+    middleware = [Middleware(GZipMiddleware, minimum_size=1024, compresslevel=2)]
+    if settings.origins:
+        cors = Middleware(
+            CORSMiddleware,
+            allow_origins=settings.origins,
+            allow_methods=["GET", "POST"],
+            allow_headers=["*"],
+            expose_headers=["Retry-After"],
+        )
+        middleware.insert(0, cors)
+    routes = [
+        Route("/graphql", http.graphql, methods=["GET", "POST"]),
+        WebSocketRoute("/graphql", sockets.graphql),
+        Route("/ingest/{network}", webhook.receive, methods=["POST"]),
+        Route("/healthz", health.live),
+        Route("/readyz", health.ready),
+        Route("/metrics", health.metrics),
+        *pages.routes,
+    ]
+    return Starlette(routes=routes, middleware=middleware, lifespan=lifespan)
+
+
+def _also_on_stop(action: Callable[[], None]) -> None:
+    """uvicorn waits for open responses before it tells the app, and a subscription never ends."""
+    handlers = {number: signal.getsignal(number) for number in (signal.SIGTERM, signal.SIGINT)}
+
+    def stop(number: int, frame: FrameType | None) -> None:
+        action()
+        if callable(handler := handlers[signal.Signals(number)]):
+            handler(number, frame)
+
+    for number in handlers:
+        signal.signal(number, stop)
+
+
+def _tune_interpreter() -> None:
+    # Ingest makes many short-lived containers, which would set off collection after collection.
+    gc.freeze()
+    gc.set_threshold(50_000, 5, 10)
+    # While a thread flattens a large payload, the event loop waits this long at each system call.
+    sys.setswitchinterval(0.001)

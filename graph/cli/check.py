@@ -1,0 +1,67 @@
+"""`isotherm check`."""
+
+from contextlib import nullcontext
+
+import click
+from rich.console import Console
+from rich.progress import Progress
+
+from cql.rows import NetworkRow
+from graph.cli.direct import as_administrator
+from graph.schema.scalars import write_time
+from resolvers import networks
+from resolvers.context import Context
+from resolvers.service import Service
+from resolvers.settling import check as comparing
+from resolvers.settling import journal
+from resolvers.settling.check import Difference
+
+SHOWN = 20
+
+
+@click.command()
+@click.option("--repair", is_flag=True, help="Recompute what differs, and compare again.")
+@click.option("--network", "name", help="Only this network.")
+def check(repair: bool, name: str | None) -> None:
+    """Compare all that is derived with the raw rows. Exits 1 if a difference remains."""
+    if not as_administrator(lambda context: _check_all(context, name, repair)):
+        raise SystemExit(1)
+
+
+async def _check_all(context: Context, name: str | None, repair: bool) -> bool:
+    service = context.service
+    if name is None:
+        regions = await networks.regions(context, context.caller)
+        chosen = [network for region in regions for network in region.networks]
+    else:
+        chosen = [await context.network(name, None)]
+    async with service.settling() if repair else nullcontext():
+        outcomes = [await _check(service, network, repair) for network in chosen]
+    if set_aside := await journal.count_set_aside(service.engine):
+        click.echo(
+            f"{set_aside:,} change(s) could not be applied, and were set aside; see the log."
+        )
+    return all(outcomes)
+
+
+async def _check(service: Service, network: NetworkRow, repair: bool) -> bool:
+    found = await _differences(service, network)
+    for difference in found[:SHOWN]:
+        sensor = "" if difference.sensor is None else f" of {difference.sensor!r}"
+        hour = "" if difference.hour is None else f" at {write_time(difference.hour)}"
+        click.echo(f"{network.name}: wrong {difference.what}{sensor}{hour}")
+    if found and repair:
+        await comparing.repair(service, network, found)
+        click.echo(f"{network.name}: recomputed {len(found):,} difference(s)")
+        found = await _differences(service, network)
+    click.echo(f"{network.name}: {f'{len(found):,} difference(s)' if found else 'no differences'}")
+    return not found
+
+
+async def _differences(service: Service, network: NetworkRow) -> list[Difference]:
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
+        bar = progress.add_task(f"Checking {network.name}", total=None)
+        return await comparing.differences(
+            service, network, lambda done, total: progress.update(bar, completed=done, total=total)
+        )

@@ -1,0 +1,1 @@
+"""Running operations: parsing within limits, executing, and wording errors."""

@@ -1,0 +1,153 @@
+"""The fast path: completing a list a field at a time, instead of an item at a time.
+
+It takes only fields that are worked out from the parent row alone, so it can always give up, by
+raising, and leave the list to the stock path, which gives errors and nulls their proper places.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from itertools import repeat
+from operator import attrgetter
+from typing import Any
+
+from graphql import (
+    GraphQLEnumType,
+    GraphQLField,
+    GraphQLFloat,
+    GraphQLList,
+    GraphQLNonNull,
+    GraphQLObjectType,
+    GraphQLOutputType,
+    GraphQLScalarType,
+    GraphQLString,
+    get_argument_values,
+)
+from graphql.execution import Executor
+from graphql.execution.collect_fields import FieldDetailsList
+from msgspec import Raw
+from strawberry.types.arguments import convert_arguments
+from strawberry.types.field import StrawberryField
+
+from graph.schema.build import SCHEMA
+from resolvers.budget import Budget
+
+# From the values of one field in many rows, to those values as they are sent.
+Plan = Callable[[Sequence[Any]], Sequence[Any]]
+
+
+class NotPlain(Exception):
+    """The selection, or one of its values, needs the stock path."""
+
+
+def definition(field: GraphQLField) -> StrawberryField | None:
+    """None for the fields of introspection."""
+    found: StrawberryField | None = field.extensions.get("strawberry-definition")
+    return found
+
+
+class Planner:
+    def __init__(self, executor: Executor[Any], budget: Budget) -> None:
+        self._executor = executor
+        self._budget = budget
+
+    def plan(self, kind: GraphQLOutputType, selected: FieldDetailsList) -> Plan:
+        if isinstance(kind, GraphQLNonNull):
+            # Each of the plans below raises on None.
+            return self._plan_present(kind.of_type, selected)
+        return _nullable(self._plan_present(kind, selected))
+
+    def _plan_present(self, kind: GraphQLOutputType, selected: FieldDetailsList) -> Plan:
+        if isinstance(kind, GraphQLScalarType | GraphQLEnumType):
+            return self._leaves(kind)
+        if isinstance(kind, GraphQLList):
+            return self._lists(self.plan(kind.of_type, selected))
+        if isinstance(kind, GraphQLObjectType):
+            return self._objects(kind, selected)
+        raise NotPlain
+
+    def _leaves(self, kind: GraphQLScalarType | GraphQLEnumType) -> Plan:
+        def complete(values: Sequence[Any]) -> Sequence[Any]:
+            types = set(map(type, values))
+            if type(None) in types:
+                raise NotPlain
+            if kind is GraphQLFloat and types == {float} and math.isfinite(sum(values)):
+                return values
+            if types <= {str, Raw}:
+                self._budget.charge_bytes(sum(map(len, values)))
+            if kind is GraphQLString and types == {str}:
+                return values
+            return list(map(kind.coerce_output_value, values))
+
+        return complete
+
+    def _lists(self, items: Plan) -> Plan:
+        def complete(lists: Sequence[Any]) -> Sequence[Any]:
+            if not set(map(type, lists)) <= {list, tuple}:
+                raise NotPlain
+            self._budget.charge_values(sum(map(len, lists)))
+            return [list(items(each)) if each else [] for each in lists]
+
+        return complete
+
+    def _objects(self, kind: GraphQLObjectType, selected: FieldDetailsList) -> Plan:
+        fields = self._executor.collect_subfields(kind, selected).grouped_field_set
+        names = tuple(fields)
+        columns = [self._column(kind, each) for each in fields.values()]
+        if not columns:
+            raise NotPlain
+
+        def complete(rows: Sequence[Any]) -> Sequence[Any]:
+            if type(None) in set(map(type, rows)):
+                raise NotPlain
+            self._budget.charge_values(len(rows) * len(names))
+            by_row = zip(*[column(rows) for column in columns], strict=True)
+            return list(map(dict, map(zip, repeat(names), by_row)))
+
+        return complete
+
+    def _column(self, kind: GraphQLObjectType, selected: FieldDetailsList) -> Plan:
+        name = selected[0].node.name.value
+        if name == "__typename":
+            return lambda rows: [kind.name] * len(rows)
+        field = kind.fields[name]
+        read, complete = self._reader(field, selected), self.plan(field.type, selected)
+        return lambda rows: complete(read(rows))
+
+    def _reader(self, field: GraphQLField, selected: FieldDetailsList) -> Plan:
+        declared = definition(field)
+        if declared is None:
+            raise NotPlain
+        if declared.base_resolver is None:
+            attribute = attrgetter(declared.python_name)
+            return lambda rows: list(map(attribute, rows))
+        resolve = _of_parent_alone(declared)
+        given = get_argument_values(field, selected[0].node, self._executor.variable_values)
+        arguments = convert_arguments(
+            given, declared.arguments, SCHEMA.schema_converter.scalar_registry, SCHEMA.config
+        )
+        return lambda rows: list(map(partial(resolve, **arguments), rows))
+
+
+@cache
+def _of_parent_alone(declared: StrawberryField) -> Callable[..., Any]:
+    resolver = declared.base_resolver
+    if (
+        not resolver
+        or resolver.is_async
+        or resolver.info_parameter
+        or not resolver.parent_parameter
+    ):
+        raise NotPlain
+    return resolver.wrapped_func  # type: ignore[return-value]
+
+
+def _nullable(present: Plan) -> Plan:
+    def complete(values: Sequence[Any]) -> Sequence[Any]:
+        known = [value for value in values if value is not None]
+        if len(known) == len(values):
+            return present(values)
+        completed = iter(present(known))
+        return [None if value is None else next(completed) for value in values]
+
+    return complete

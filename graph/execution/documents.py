@@ -1,0 +1,136 @@
+"""From an operation's text to a valid document, within the limits on its shape."""
+
+import asyncio
+from collections.abc import Sequence
+
+from cachetools import LRUCache
+from graphql import (
+    DocumentNode,
+    FieldNode,
+    FragmentDefinitionNode,
+    FragmentSpreadNode,
+    GraphQLError,
+    GraphQLSchema,
+    InlineFragmentNode,
+    OperationDefinitionNode,
+    SelectionSetNode,
+    parse,
+    validate,
+)
+from msgspec import Struct
+
+from resolvers import limits
+from resolvers.errors import LimitExceeded
+from resolvers.limits import KIB
+
+# In characters of text; a parsed document takes about a hundred bytes for each.
+CACHE_SIZE = 256 * KIB
+LONGEST_CACHED = 16 * KIB
+
+
+class Invalid(Exception):
+    """The request cannot be run at all."""
+
+    def __init__(self, errors: Sequence[GraphQLError]) -> None:
+        self.errors = errors
+
+
+class Documents:
+    def __init__(self, schema: GraphQLSchema) -> None:
+        self._schema = schema
+        self._cache: LRUCache[str, tuple[DocumentNode, int]] = LRUCache(
+            CACHE_SIZE, lambda entry: entry[1]
+        )
+
+    async def get(self, text: str) -> DocumentNode:
+        if cached := self._cache.get(text):
+            return cached[0]
+        document = await asyncio.to_thread(self._prepare, text)
+        if len(text) <= LONGEST_CACHED:
+            self._cache[text] = document, len(text)
+        return document
+
+    def _prepare(self, text: str) -> DocumentNode:
+        try:
+            document = parse(text, max_tokens=limits.QUERY_TOKENS)
+            # Before validation, whose time grows with the square of the fields.
+            _check_shape(document)
+            errors = validate(self._schema, document)
+        except RecursionError:
+            raise _too_deep() from None
+        except GraphQLError as error:
+            if "too deeply" in error.message:
+                raise _too_deep() from None
+            if f"{limits.QUERY_TOKENS} tokens" in error.message:
+                raise LimitExceeded(
+                    f"The query is over the limit of {limits.QUERY_TOKENS:,} tokens. Send payloads "
+                    f"as variables, and use at most {limits.QUERY_ALIASES} aliases."
+                ) from None
+            errors = [error]
+        if errors:
+            raise Invalid(errors)
+        return document
+
+
+class _Shape(Struct):
+    depth: int = 0
+    aliases: int = 0
+    fields: int = 0
+
+
+def _too_deep() -> LimitExceeded:
+    return LimitExceeded(
+        f"The query is nested too deeply. The limit on depth is {limits.QUERY_DEPTH} for fields, "
+        f"and {limits.JSON_NESTING} for the nesting of JSON."
+    )
+
+
+def _check_shape(document: DocumentNode) -> None:
+    fragments = {
+        each.name.value: each
+        for each in document.definitions
+        if isinstance(each, FragmentDefinitionNode)
+    }
+    measured: dict[str, _Shape] = {}
+
+    def of_fragment(name: str) -> _Shape:
+        if name not in measured:
+            # What an unknown fragment or a cycle measures; validation reports those.
+            measured[name] = _Shape()
+            if name in fragments:
+                measured[name] = measure(fragments[name].selection_set)
+        return measured[name]
+
+    def measure(selections: SelectionSetNode | None) -> _Shape:
+        whole = _Shape()
+        for each in selections.selections if selections else ():
+            if isinstance(each, FieldNode):
+                below = measure(each.selection_set)
+                # Introspection is deep by nature, and has a validation rule of its own.
+                depth = 1 if each.name.value.startswith("__") else below.depth + 1
+                part = _Shape(depth, below.aliases + bool(each.alias), below.fields + 1)
+            elif isinstance(each, FragmentSpreadNode):
+                part = of_fragment(each.name.value)
+            elif isinstance(each, InlineFragmentNode):
+                part = measure(each.selection_set)
+            whole.depth = max(whole.depth, part.depth)
+            whole.aliases += part.aliases
+            whole.fields += max(part.fields, 1)
+        return whole
+
+    for definition in document.definitions:
+        if isinstance(definition, OperationDefinitionNode | FragmentDefinitionNode):
+            _check(measure(definition.selection_set))
+
+
+def _check(shape: _Shape) -> None:
+    for what, count, most in (
+        ("a depth of {}", shape.depth, limits.QUERY_DEPTH),
+        ("{} aliases", shape.aliases, limits.QUERY_ALIASES),
+        ("{} fields", shape.fields, limits.QUERY_FIELDS),
+    ):
+        if count > most:
+            raise LimitExceeded(
+                f"The operation has {what.format(f'{count:,}')}, counting through fragments, and "
+                f"the limit is {most:,}. Split it into several."
+            )

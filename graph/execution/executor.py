@@ -1,0 +1,133 @@
+"""graphql-core's executor, on a budget, taking turns, and with a fast path for plain rows."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Iterable
+from typing import Any
+
+from graphql import (
+    GraphQLLeafType,
+    GraphQLObjectType,
+    GraphQLOutputType,
+    GraphQLResolveInfo,
+    located_error,
+)
+from graphql.execution import Executor
+from graphql.execution.collect_fields import FieldDetailsList
+from graphql.pyutils import Path
+from msgspec import Raw
+
+from graph.execution.columns import Plan, Planner, definition
+from graph.execution.errors import cause_of
+from graph.schema.context import OperationContext
+from resolvers.budget import BudgetSpent
+
+# How long a list may hold the event loop before other requests get a turn.
+TURN_SECONDS = 0.02
+SHORT_LIST = 8
+
+
+class BudgetedExecutor(Executor[Any]):
+    context_value: OperationContext
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self._plans: dict[tuple[int, int], tuple[Plan | None, FieldDetailsList]] = {}
+
+    def execute_field(
+        self,
+        parent_type: GraphQLObjectType,
+        source: Any,
+        field_details_list: FieldDetailsList,
+        path: Path,
+        position_context: Any,
+    ) -> Any:
+        budget = self.context_value.budget
+        field = parent_type.fields.get(field_details_list[0].node.name.value)
+        try:
+            budget.charge_values(1)
+            if field and (declared := definition(field)) and declared.is_async:
+                budget.charge_table_field()
+        except BudgetSpent as error:
+            raise located_error(error, [field_details_list[0].node], path.as_list()) from None
+        if parent_type is self.schema.mutation_type:
+            self.context_value.forget()
+        return super().execute_field(
+            parent_type, source, field_details_list, path, position_context
+        )
+
+    def complete_list_value(
+        self,
+        return_type: Any,
+        field_details_list: FieldDetailsList,
+        info: GraphQLResolveInfo[Any],
+        path: Path,
+        result: Any,
+        position_context: Any,
+    ) -> Any:
+        if isinstance(result, list | tuple):
+            if (completed := self._plain(return_type, field_details_list, result)) is not None:
+                return completed
+            self.context_value.budget.charge_values(len(result))
+            if len(result) > SHORT_LIST and definition(info.parent_type.fields[info.field_name]):
+                result = _in_turns(result)
+        return super().complete_list_value(
+            return_type, field_details_list, info, path, result, position_context
+        )
+
+    def complete_object_value(
+        self,
+        return_type: GraphQLObjectType,
+        field_details_list: FieldDetailsList,
+        info: GraphQLResolveInfo[Any],
+        path: Path,
+        result: Any,
+        position_context: Any,
+    ) -> Any:
+        if (completed := self._plain(return_type, field_details_list, result)) is not None:
+            return completed
+        return super().complete_object_value(
+            return_type, field_details_list, info, path, result, position_context
+        )
+
+    def complete_leaf_value(self, return_type: GraphQLLeafType, result: Any) -> Any:  # type: ignore[override]
+        if isinstance(result, str | Raw):
+            self.context_value.budget.charge_bytes(len(result))
+        return super().complete_leaf_value(return_type, result)
+
+    def handle_field_error(
+        self,
+        raw_error: Exception,
+        return_type: GraphQLOutputType,
+        field_details_list: FieldDetailsList,
+        path: Path,
+    ) -> None:
+        if isinstance(cause_of(raw_error), BudgetSpent):
+            raise located_error(raw_error, [field_details_list[0].node], path.as_list())
+        super().handle_field_error(raw_error, return_type, field_details_list, path)
+
+    def _plain(self, kind: GraphQLOutputType, selected: FieldDetailsList, value: Any) -> Any:
+        """The completed value, or None where the stock path must do it."""
+        budget = self.context_value.budget
+        key, spent = (id(kind), id(selected)), (budget.values, budget.bytes)
+        try:
+            if key not in self._plans:
+                # Holding `selected` keeps its id from being used again.
+                self._plans[key] = None, selected
+                self._plans[key] = Planner(self, budget).plan(kind, selected), selected
+            plan = self._plans[key][0]
+            return plan([value])[0] if plan else None
+        except BudgetSpent:
+            raise
+        except Exception:
+            budget.values, budget.bytes = spent
+            return None
+
+
+async def _in_turns(items: Iterable[Any]) -> AsyncIterator[Any]:
+    turn_end = time.monotonic() + TURN_SECONDS
+    for item in items:
+        yield item
+        if time.monotonic() > turn_end:
+            await asyncio.sleep(0)
+            turn_end = time.monotonic() + TURN_SECONDS

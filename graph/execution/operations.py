@@ -1,0 +1,170 @@
+"""Running an operation, whichever door it came through."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import aclosing
+from inspect import isawaitable
+from typing import Any
+
+from cachetools import LRUCache
+from graphql import DocumentNode, ExecutionResult, OperationType, get_operation_ast
+from graphql.execution import create_source_event_stream
+from msgspec import Struct, json
+from strawberry.execution.is_awaitable import optimized_is_awaitable
+
+from graph.execution.documents import Documents, Invalid
+from graph.execution.errors import Formatted, format_fault, format_invalid
+from graph.execution.executor import BudgetedExecutor
+from graph.schema.build import SCHEMA
+from graph.schema.context import OperationContext
+from graph.signin import SignIn
+from resolvers import limits, metrics
+from resolvers.access import Caller
+from resolvers.errors import LimitExceeded, RequestError, Unavailable
+from resolvers.service import Service
+
+# With the trust in a key that was looked up, well within the 5 s in which a revoked one must die.
+RECHECK_SECONDS = 1
+
+
+class GraphQLRequest(Struct, rename="camel"):
+    query: str
+    operation_name: str | None = None
+    variables: dict[str, Any] | None = None
+    extensions: dict[str, Any] | None = None
+
+
+class Operation(Struct, frozen=True):
+    request: GraphQLRequest
+    document: DocumentNode
+    size: int
+
+    @property
+    def type(self) -> OperationType | None:
+        found = get_operation_ast(self.document, self.request.operation_name)
+        return found.operation if found else None
+
+
+class Operations:
+    def __init__(self, service: Service, sign_in: SignIn) -> None:
+        self._is_closing = False
+        self._service = service
+        self._sign_in = sign_in
+        self._documents = Documents(SCHEMA._schema)
+        self._subscriptions = 0
+        # Subscribers that select alike share the text of a batch.
+        self._rendered: LRUCache[tuple[object, ...], bytes] = LRUCache(16)
+
+    def close(self) -> None:
+        """Ends the subscriptions."""
+        self._is_closing = True
+
+    async def prepare(self, request: GraphQLRequest, size: int) -> Operation:
+        return Operation(request, await self._documents.get(request.query), size)
+
+    async def execute(self, operation: Operation, caller: Caller | RequestError) -> bytes:
+        """The answer to a query or mutation. Raises if it could not begin."""
+        began = time.perf_counter()
+        executor = self._executor(operation, caller)
+        answer = await self._finish(executor)
+        kind = executor.operation.operation.value
+        metrics.OPERATIONS.labels(kind).observe(time.perf_counter() - began)
+        return answer
+
+    async def subscribe(
+        self,
+        operation: Operation,
+        authorization: str | None,
+        send: Callable[[bytes], Awaitable[None]],
+    ) -> None:
+        """Sends results until it is cancelled, or raises the error that ends the subscription."""
+        if self._subscriptions >= limits.SUBSCRIPTIONS_AT_ONCE:
+            raise Unavailable("The server has as many subscriptions as it can serve. Try again.")
+        caller = await self._sign_in.caller(authorization)
+        self._subscriptions += 1
+        try:
+            await first_of(self._pump(operation, caller, send), self._watch(authorization))
+        finally:
+            self._subscriptions -= 1
+
+    def _executor(self, operation: Operation, caller: Caller | RequestError) -> BudgetedExecutor:
+        executor = BudgetedExecutor.build(
+            SCHEMA._schema,
+            operation.document,
+            context_value=OperationContext(self._service, caller, operation.size),
+            raw_variable_values=operation.request.variables,
+            operation_name=operation.request.operation_name,
+            is_awaitable=optimized_is_awaitable,  # type: ignore[arg-type]
+        )
+        if isinstance(executor, list):
+            raise Invalid(executor)
+        assert isinstance(executor, BudgetedExecutor)
+        return executor
+
+    async def _finish(self, executor: BudgetedExecutor) -> bytes:
+        result: Any = executor.execute_operation()
+        if isawaitable(result):
+            seconds = self._service.settings.max_operation_seconds
+            try:
+                async with asyncio.timeout(seconds):
+                    result = await result
+            except TimeoutError:
+                executor.context_value.budget.end("time.")  # stops what is still waiting its turn
+                return json.encode({"data": None, "errors": [format_fault(out_of_time(seconds))]})
+        if not result.errors:
+            return json.encode({"data": result.data})
+        return json.encode({"data": result.data, "errors": list(map(format_fault, result.errors))})
+
+    async def _pump(
+        self, operation: Operation, caller: Caller, send: Callable[[bytes], Awaitable[None]]
+    ) -> None:
+        executor = self._executor(operation, caller)
+        stream: Any = create_source_event_stream(executor)
+        stream = await stream if isawaitable(stream) else stream
+        if isinstance(stream, ExecutionResult):
+            raise (stream.errors or [])[0]
+        request = operation.request
+        selection = (request.query, request.operation_name, json.encode(request.variables))
+        async with aclosing(stream):
+            async for batch in stream:
+                if (answer := self._rendered.get((batch, selection))) is None:
+                    # Each batch has a budget of its own, and nothing looked up goes stale.
+                    executor = self._executor(operation, caller)
+                    executor.root_value = batch
+                    answer = self._rendered[batch, selection] = await self._finish(executor)
+                await send(answer)
+
+    async def _watch(self, authorization: str | None) -> None:
+        while not self._is_closing:
+            await asyncio.sleep(RECHECK_SECONDS)
+            await self._sign_in.caller(authorization)
+        raise Unavailable(
+            "The server is stopping. Subscribe again with the last cursor as `after`."
+        )
+
+
+def out_of_time(seconds: float) -> LimitExceeded:
+    return LimitExceeded(
+        f"The operation went over the time limit of {seconds:g} s "
+        "(ISOTHERM_MAX_OPERATION_SECONDS). A mutation may still take effect; it is safe to repeat."
+    )
+
+
+def errors_of(error: Exception) -> list[Formatted]:
+    """For an error that is the whole answer."""
+    if isinstance(error, Invalid):
+        return list(map(format_invalid, error.errors))
+    return [format_fault(error)]
+
+
+async def first_of(*calls: Awaitable[None]) -> None:
+    """Runs the calls until one of them ends, and ends as that one did."""
+    tasks = [asyncio.ensure_future(call) for call in calls]
+    try:
+        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+    done.pop().result()

@@ -1,0 +1,49 @@
+"""Short, typed ways to declare the parts of the schema, each with its description."""
+
+from collections.abc import Callable
+from enum import Enum
+from typing import Any, TypeVar
+
+import strawberry
+from strawberry.types import has_object_definition
+
+Resolver = TypeVar("Resolver")
+
+
+def field(
+    graphql_type: object, description: str, is_subscription: bool = False
+) -> Callable[[Resolver], Resolver]:
+    """A field with a resolver, which returns rows and not instances of `graphql_type`."""
+    declare: Any = strawberry.field(
+        graphql_type=graphql_type, description=description, is_subscription=is_subscription
+    )
+    return declare  # type: ignore[no-any-return]
+
+
+def attribute(description: str, **options: Any) -> Any:
+    """A field of an input, or one that is the parent row's attribute of the same name."""
+    return strawberry.field(description=description, **options)
+
+
+def optional(description: str) -> Any:
+    """An input's field for which leaving it out differs from null; see `given`."""
+    return strawberry.field(description=description, default=strawberry.UNSET)
+
+
+def given(fields: object) -> dict[str, Any]:
+    """The fields of an input that were not left out, and likewise of the inputs that it holds."""
+    return {
+        name: given(value) if has_object_definition(value) else value
+        for name, value in (vars(fields) if fields else {}).items()
+        if value is not strawberry.UNSET
+    }
+
+
+def argument(description: str, name: str | None = None) -> Any:
+    return strawberry.argument(description=description, name=name)
+
+
+def publish_enum(enum: type[Enum], description: str, **members: str) -> None:
+    published: Any = strawberry.enum(enum, description=description)
+    for value in published.__strawberry_definition__.values:
+        value.description = members[value.name]

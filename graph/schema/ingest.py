@@ -1,0 +1,85 @@
+"""What becomes of a payload."""
+
+import strawberry
+from strawberry import Parent
+
+from cql.rows import Problem as ProblemRow
+from cql.rows import ProblemCode
+from graph.schema.events import Property, SensorEvent
+from graph.schema.fields import attribute, field, publish_enum
+from graph.schema.scalars import DateTime
+from graph.schema.temperatures import Temperature
+from resolvers.rejected_store import Kept
+
+publish_enum(
+    ProblemCode,
+    "Why an event was rejected, or stored with a warning.",
+    NOT_AN_OBJECT="Rejected: the message is no JSON object.",
+    MISSING_ID="Rejected: it has none of the ID properties.",
+    BAD_ID="Rejected: an ID is neither text nor a number, or is too long.",
+    MISSING_TIMESTAMP="Rejected: it lacks the timestamp property.",
+    BAD_TIMESTAMP="Rejected: its time cannot be read, or is out of range.",
+    AMBIGUOUS_ARRAYS="Rejected: two arrays side by side would both be unrolled.",
+    TOO_LARGE="Rejected: it has too many columns, bytes or levels.",
+    TOO_MANY_SENSORS="Rejected: its sensor is new, and the network is full.",
+    PARTIAL_ID="Stored: a part of its ID is missing, and left empty.",
+    ARRIVAL_TIME_USED="Stored: the time of arrival stands in for its timestamp.",
+    AMBIGUOUS_LOCAL_TIME="Stored: its local time occurs twice or never.",
+    NO_TEMPERATURE="Stored: no event of the request has the temperature property.",
+    BAD_TEMPERATURE="Stored, as no temperature: the value is no number, or out of bounds.",
+    TEMPERATURE_REPLACED="Stored: of two values for one sensor and time, the later won.",
+    BAD_VALUE="Stored, without a number that is too large or a location that is impossible.",
+    TOO_MANY_PROPERTIES="Stored: the network lists no more columns.",
+)
+
+
+@strawberry.type(description="A fault of one event.")
+class Problem:
+    code: ProblemCode = attribute("Its kind.")
+    message: str = attribute("The cause, and how to mend it.")
+    pointer: str = attribute("JSON Pointer into the payload. JSON Lines count as an array.")
+
+
+@strawberry.type(
+    description="Counts are exact. Each list holds at most 1,000 problems, "
+    "and at least one of every code that occurred."
+)
+class IngestResult:
+    accepted: int = attribute("Events that are now stored.")
+    temperatures: int = attribute("Distinct (sensor, time) readings among the accepted events.")
+    rejected: int = attribute("Events that are not; `rejectedMessages` keeps their messages.")
+    rejections: list[Problem] = attribute("Why they were rejected.")
+    warnings: list[Problem] = attribute("What was amiss in events that are stored.")
+
+
+@strawberry.type(description="What `ingest` would make of a payload.")
+class Preview:
+    events: list[SensorEvent] = attribute("In the payload's order.")
+    temperatures: list[Temperature] = attribute("One for each sensor and time.")
+    properties: list[Property] = attribute("The events' columns, by name.")
+    rejections: list[Problem] = attribute("Why events would be rejected.")
+    warnings: list[Problem] = attribute("What is amiss in events that would be stored.")
+
+
+@strawberry.type(description="A message that held a rejected event. It is kept for 7 days.")
+class RejectedMessage:
+    @field(DateTime, "Its time of arrival.")
+    @staticmethod
+    def received_at(kept: Parent[Kept]) -> int:
+        return kept.message.received_at
+
+    @field(str, "The whole message.")
+    @staticmethod
+    def text(kept: Parent[Kept]) -> str:
+        return kept.message.text
+
+    @field(list[Problem], "Why its events were rejected, with pointers into `text`.")
+    @staticmethod
+    def rejections(kept: Parent[Kept]) -> tuple[ProblemRow, ...]:
+        return kept.message.rejections
+
+
+@strawberry.type(description="Counts of messages.")
+class RetryResult:
+    passed: int = attribute("Those that are now stored whole, and have left the list.")
+    remaining: int = attribute("Those that still hold a rejected event.")

@@ -1,0 +1,58 @@
+"""Keys, and who holds one."""
+
+import strawberry
+from strawberry import Parent
+
+from cql.rows import ApiKeyRow, Scope
+from graph.schema.fields import attribute, field, optional, publish_enum
+from graph.schema.scalars import DateTime
+from resolvers.access import Caller
+
+publish_enum(
+    Scope,
+    "What a key allows, in its networks.",
+    READ="Queries and subscriptions.",
+    INGEST="`ingest`, and no reading.",
+    MANAGE="Both of those, and the other mutations on networks, sensors and readings.",
+    ADMIN="Everything, keys included. It cannot be tied to networks.",
+)
+
+
+@strawberry.type(description="The key or token of this request.")
+class Viewer:
+    name: str = attribute("The key's name, or the token's subject.")
+    scopes: list[Scope] = attribute("What it allows.")
+
+    @field(list[str] | None, "The networks that it is tied to. Null: all.")
+    @staticmethod
+    def networks(caller: Parent[Caller]) -> list[str] | None:
+        return None if caller.network_ids is None else list(caller.network_ids)
+
+
+@strawberry.type(description="A key, without its secret.")
+class ApiKey:
+    id: strawberry.ID = attribute("What `revokeApiKey` takes.")
+    name: str = attribute("Who or what it is for.")
+    scopes: list[Scope] = attribute("What it allows.")
+
+    @field(list[str] | None, "The networks that it is tied to. Null: all.")
+    @staticmethod
+    def networks(key: Parent[ApiKeyRow]) -> list[str] | None:
+        return None if key.network_ids is None else list(key.network_ids)
+
+    created_at: DateTime = attribute("When it was made.")
+    expires_at: DateTime | None = attribute("When it stops working. Null: never.")
+
+
+@strawberry.type(description="A key that was just made.")
+class NewApiKey:
+    key: ApiKey = attribute("The key.")
+    secret: str = attribute("Shown this once. Send it as `Authorization: Bearer SECRET`.")
+
+
+@strawberry.input(description="A new key.")
+class ApiKeyInput:
+    name: str = attribute("Who or what it is for.")
+    scopes: list[Scope] = attribute("What it allows; at least one.")
+    networks: list[str] | None = optional("Existing networks to tie it to. Left out: all.")
+    expires_at: DateTime | None = optional("When it stops working. Left out: never.")

@@ -1,0 +1,122 @@
+"""The mutations."""
+
+from typing import Annotated, Any
+
+import strawberry
+
+from cql.rows import NetworkRow, SensorRow
+from graph.schema.arguments import From, NetworkName, SensorName, To
+from graph.schema.context import Info
+from graph.schema.fields import argument, field, given
+from graph.schema.ingest import IngestResult, RetryResult
+from graph.schema.keys import ApiKeyInput, NewApiKey
+from graph.schema.networks import Network, NetworkChanges, NetworkInput
+from graph.schema.nodes import node_id
+from graph.schema.payloads import NamedSensor, Overlay, Payload, ReceivedAt
+from graph.schema.sensors import Sensor, SensorInput
+from resolvers import ingest, keys, networks, rejected, sensors
+from resolvers.ingest import IngestResult as Ingested
+from resolvers.ingest import Message
+from resolvers.key_store import NewKey
+from resolvers.paging import TimeRange
+
+
+@strawberry.type(description="All but `ingest` answer only when what is derived has caught up.")
+class Mutation:
+    @field(IngestResult, "Flattens raw JSON and stores its events. Sending it again is harmless.")
+    @staticmethod
+    async def ingest(
+        info: Info,
+        network: NetworkName,
+        payload: Payload,
+        sensor: NamedSensor = None,
+        received_at: ReceivedAt = None,
+        mapping: Overlay = None,
+        settle: Annotated[
+            bool,
+            argument(
+                "Answer only when averages, latest values and counts include these events. "
+                "With an empty payload: all that any server has answered so far."
+            ),
+        ] = False,
+    ) -> Ingested:
+        message = Message(payload, sensor, received_at)
+        return await ingest.ingest(info.context, network, message, given(mapping), settle)
+
+    @field(
+        RetryResult,
+        "Runs the kept messages through the network's present mapping; "
+        "those that now pass leave the list.",
+    )
+    @staticmethod
+    async def retry_rejected_messages(info: Info, network: NetworkName) -> rejected.RetryResult:
+        return await rejected.retry(info.context, network)
+
+    @field(Network, "Makes a network. Needs a MANAGE key that is tied to none.")
+    @staticmethod
+    async def create_network(
+        info: Info, input: Annotated[NetworkInput, argument("The network.")]
+    ) -> NetworkRow:
+        return await networks.create(info.context, **given(input))
+
+    @field(Network, "Changes a network's region, description or mapping.")
+    @staticmethod
+    async def update_network(
+        info: Info,
+        name: NetworkName,
+        changes: Annotated[NetworkChanges, argument("What to change.")],
+    ) -> NetworkRow:
+        return await networks.update(info.context, name, given(changes))
+
+    @field(strawberry.ID, "Removes a network with all of its data, and gives its ID.")
+    @staticmethod
+    async def delete_network(info: Info, name: NetworkName) -> strawberry.ID:
+        return node_id(await networks.delete(info.context, name))
+
+    @field(list[Sensor], "Makes or changes sensors, and gives them in the same order.")
+    @staticmethod
+    async def put_sensors(
+        info: Info,
+        network: NetworkName,
+        inputs: Annotated[list[SensorInput], argument("Up to 10,000.", "sensors")],
+    ) -> list[SensorRow]:
+        return await sensors.put(info.context, network, [_name_and_fields(each) for each in inputs])
+
+    @field(strawberry.ID, "Removes a sensor with all of its data, and gives its ID.")
+    @staticmethod
+    async def delete_sensor(info: Info, network: NetworkName, name: SensorName) -> strawberry.ID:
+        return node_id(await sensors.delete(info.context, network, name))
+
+    @field(
+        Sensor,
+        "Removes a sensor's temperatures and events in the range, "
+        "and corrects what was derived from them.",
+    )
+    @staticmethod
+    async def delete_readings(
+        info: Info, network: NetworkName, sensor: SensorName, start: From, stop: To
+    ) -> SensorRow:
+        return await sensors.delete_readings(
+            info.context, network, sensor, TimeRange.given(start, stop)
+        )
+
+    @field(NewApiKey, "Makes a key. Needs ADMIN.")
+    @staticmethod
+    async def create_api_key(
+        info: Info, input: Annotated[ApiKeyInput, argument("The key.")]
+    ) -> NewKey:
+        return await keys.create(info.context, **given(input))
+
+    @field(strawberry.ID, "Ends a key on every server within 5 s, and gives its ID. Needs ADMIN.")
+    @staticmethod
+    async def revoke_api_key(
+        info: Info, id: Annotated[strawberry.ID, argument("The key's `id`.")]
+    ) -> str:
+        return await keys.revoke(info.context, id)
+
+
+def _name_and_fields(sensor: SensorInput) -> tuple[str, dict[str, Any]]:
+    fields = given(sensor)
+    if sensor.characteristics:
+        fields["characteristics"] = [each.row() for each in sensor.characteristics]
+    return fields.pop("name"), fields

@@ -1,0 +1,128 @@
+"""Networks."""
+
+from typing import Annotated
+
+import strawberry
+from strawberry import Parent
+
+from cql.rows import HourlyRow, NetworkRow, SensorRow
+from cql.rows import Property as PropertyRow
+from graph.schema.arguments import After, First, InOrder, OpenFrom, OpenTo, Order, SensorName
+from graph.schema.context import Info
+from graph.schema.events import Property
+from graph.schema.fields import argument, attribute, field, optional
+from graph.schema.ingest import RejectedMessage
+from graph.schema.mappings import Mapping, MappingInput
+from graph.schema.nodes import Node
+from graph.schema.paging import Connection
+from graph.schema.sensors import CharacteristicInput, Sensor
+from graph.schema.temperatures import HourlyTemperature, TemperatureBatch
+from resolvers import hourly, properties, rejected, sensors
+from resolvers.arrivals import delivering
+from resolvers.arrivals.following import Batch
+from resolvers.paging import Page, PageRequest, TimeRange
+from resolvers.rejected_store import Kept
+
+
+@strawberry.type(description="Sensors that share a mapping, and the keys that open them.")
+class Network(Node):
+    @classmethod
+    def is_type_of(cls, row: object, _: object) -> bool:
+        return isinstance(row, NetworkRow)
+
+    name: str = attribute("Unique among networks.")
+    description: str | None = attribute("What it is for.")
+    region: str = attribute("The group that it is listed in.")
+    sensor_count: int = attribute("How many sensors it has.")
+    mapping: Mapping = attribute("How its messages are read.")
+
+    @field(Connection[Sensor] | None, "Q3. Its sensors, ordered by name.")
+    @staticmethod
+    async def sensors(
+        network: Parent[NetworkRow],
+        info: Info,
+        name_prefix: Annotated[str | None, argument("Only names that begin so.")] = None,
+        characteristic: Annotated[
+            CharacteristicInput | None, argument("Only sensors with this name and value.")
+        ] = None,
+        first: First = 100,
+        after: After = None,
+    ) -> Page[SensorRow]:
+        wanted = characteristic.row() if characteristic else None
+        return await sensors.page(
+            info.context, network, name_prefix, wanted, PageRequest(first, after)
+        )
+
+    @field(Sensor | None, "One of its sensors.")
+    @staticmethod
+    async def sensor(network: Parent[NetworkRow], info: Info, name: SensorName) -> SensorRow | None:
+        return await info.context.sensor_named(network, name)
+
+    @field(
+        Connection[HourlyTemperature] | None,
+        "Q2. A row for each sensor and UTC hour that the range touches; by hour, then sensor name.",
+    )
+    @staticmethod
+    async def hourly_temperatures(
+        network: Parent[NetworkRow],
+        info: Info,
+        start: OpenFrom = None,
+        stop: OpenTo = None,
+        order: InOrder = Order.NEWEST_FIRST,
+        first: First = 100,
+        after: After = None,
+    ) -> Page[HourlyRow]:
+        times, asked = TimeRange.given(start, stop), PageRequest(first, after)
+        return await hourly.page(info.context, network, times, order.is_newest_first, asked)
+
+    @field(Connection[Property] | None, "Every column that its events have had, by name.")
+    @staticmethod
+    async def properties(
+        network: Parent[NetworkRow], info: Info, first: First = 1000, after: After = None
+    ) -> Page[PropertyRow]:
+        return await properties.page(info.context, network, PageRequest(first, after))
+
+    @field(Connection[RejectedMessage] | None, "Messages that held a rejected event, newest first.")
+    @staticmethod
+    async def rejected_messages(
+        network: Parent[NetworkRow], info: Info, first: First = 100, after: After = None
+    ) -> Page[Kept]:
+        return await rejected.page(info.context, network, PageRequest(first, after))
+
+    @field(
+        TemperatureBatch | None,
+        "Readings in order of arrival, late and corrected ones too, at least once; kept for a day.",
+    )
+    @staticmethod
+    async def arrivals(
+        network: Parent[NetworkRow],
+        info: Info,
+        after: Annotated[
+            str | None, argument("A batch's cursor. Left out: no readings, and a cursor for now.")
+        ] = None,
+    ) -> Batch:
+        return await delivering.pull(info.context, network, after)
+
+
+@strawberry.type(description="The networks that share a `region`.")
+class Region:
+    name: str = attribute("As the networks give it.")
+    networks: list[Network] = attribute("Ordered by name.")
+
+
+@strawberry.input(description="A new network.")
+class NetworkInput:
+    name: str = attribute("1 to 64 of letters, digits, `-`, `_` and `.`.")
+    region: str = attribute("The group to list it in.")
+    description: str | None = optional("What it is for.")
+    mapping: MappingInput | None = optional("How to read its messages.")
+    expected_sensors: int | None = optional(
+        "A hint for a network that starts large; partitions follow its growth by themselves."
+    )
+
+
+@strawberry.input(description="A field left out stays as it is; null clears it.")
+class NetworkChanges:
+    region: str | None = optional("The group to list it in. It cannot be cleared.")
+    description: str | None = optional("What it is for.")
+    mapping: MappingInput | None = optional("Laid over the present mapping, for later events.")

@@ -1,0 +1,24 @@
+"""The arguments that `ingest` and `preview` share."""
+
+from typing import Annotated
+
+from graph.schema.fields import argument
+from graph.schema.mappings import MappingInput
+from graph.schema.scalars import JSON, DateTime
+
+Payload = Annotated[
+    JSON, argument("A JSON object or array, or a string that holds JSON or JSON Lines.")
+]
+NamedSensor = Annotated[
+    str | None,
+    argument(
+        "Names the sensor, for messages that carry no ID; the ID properties are then not read."
+    ),
+]
+ReceivedAt = Annotated[
+    DateTime | None,
+    argument(
+        "The time of arrival. Give it to make a retry of messages without timestamps harmless."
+    ),
+]
+Overlay = Annotated[MappingInput | None, argument("Laid over the network's mapping for this call.")]

@@ -1,0 +1,83 @@
+"""Where queries begin."""
+
+from typing import Annotated
+
+import strawberry
+
+from cql.rows import ApiKeyRow, NetworkRow, SensorRow
+from cql.rows import Mapping as MappingRow
+from graph.schema import nodes
+from graph.schema.arguments import After, First, NetworkName
+from graph.schema.context import Info
+from graph.schema.fields import argument, field, given
+from graph.schema.ingest import Preview
+from graph.schema.keys import ApiKey, Viewer
+from graph.schema.mappings import Mapping
+from graph.schema.networks import Network, Region
+from graph.schema.paging import Connection
+from graph.schema.payloads import NamedSensor, Overlay, Payload, ReceivedAt
+from resolvers import ingest, keys, networks
+from resolvers.access import Caller
+from resolvers.networks import Region as NetworksOfRegion
+from resolvers.paging import Page, PageRequest
+
+
+@strawberry.type(description="Every field needs a key, and shows only that key's networks.")
+class Query:
+    @field(Connection[Network], "Q1, the entry point. Ordered by name.")
+    @staticmethod
+    async def networks(
+        info: Info,
+        region: Annotated[str | None, argument("Only those of this region.")] = None,
+        first: First = 100,
+        after: After = None,
+    ) -> Page[NetworkRow]:
+        context = info.context
+        return await networks.page(context, context.caller, region, PageRequest(first, after))
+
+    @field(list[Region], "All networks, grouped by region. Ordered by name.")
+    @staticmethod
+    async def regions(info: Info) -> list[NetworksOfRegion]:
+        return await networks.regions(info.context, info.context.caller)
+
+    @field(Network | None, "One network.")
+    @staticmethod
+    async def network(info: Info, name: NetworkName) -> NetworkRow | None:
+        return await info.context.network_named.load(name)
+
+    @field(nodes.Node | None, "A network or a sensor, by its ID.")
+    @staticmethod
+    async def node(
+        info: Info, id: Annotated[strawberry.ID, argument("The `id` of either.")]
+    ) -> NetworkRow | SensorRow | None:
+        return await nodes.find(info.context, id)
+
+    @field(Preview, "What `ingest` would make of a payload. Stores nothing.")
+    @staticmethod
+    async def preview(
+        info: Info,
+        payload: Payload,
+        network: Annotated[
+            str | None, argument("Whose mapping to begin with. Left out: the default mapping.")
+        ] = None,
+        mapping: Overlay = None,
+        sensor: NamedSensor = None,
+        received_at: ReceivedAt = None,
+    ) -> ingest.Preview:
+        message = ingest.Message(payload, sensor, received_at)
+        return await ingest.preview(info.context, network, message, given(mapping))
+
+    @field(list[Mapping], "Likely mappings for a sample, best first.")
+    @staticmethod
+    async def suggest_mappings(info: Info, payload: Payload) -> list[MappingRow]:
+        return await ingest.suggest(info.context, payload)
+
+    @field(Viewer, "The key or token of this request.")
+    @staticmethod
+    def viewer(info: Info) -> Caller:
+        return info.context.caller
+
+    @field(list[ApiKey] | None, "The stored keys, oldest first. Needs ADMIN.")
+    @staticmethod
+    async def api_keys(info: Info) -> list[ApiKeyRow]:
+        return await keys.listed(info.context, info.context.caller)

@@ -1,0 +1,57 @@
+"""DateTime and JSON."""
+
+import re
+from datetime import UTC, date, datetime, timedelta
+from functools import lru_cache
+from typing import NewType
+
+import strawberry
+from strawberry.types.scalar import ScalarDefinition
+
+from resolvers.clock import DAY_MS
+
+# Epoch milliseconds.
+DateTime = NewType("DateTime", int)
+JSON = NewType("JSON", object)
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_RFC_3339 = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d)", re.ASCII)
+_MINUTES = [f"T{minute // 60:02}:{minute % 60:02}:" for minute in range(24 * 60)]
+
+
+def parse_time(text: object) -> int:
+    if not isinstance(text, str) or not _RFC_3339.fullmatch(text.upper()):
+        raise ValueError(
+            "A DateTime is RFC 3339 text with an offset, such as 2025-03-09T10:00:00Z."
+        )
+    try:
+        moment = datetime.fromisoformat(text.upper()).astimezone(UTC)
+    except OverflowError:
+        raise ValueError("A DateTime must lie in the years 1 to 9999, in UTC.") from None
+    return (moment - _EPOCH) // timedelta(milliseconds=1)
+
+
+def write_time(time: int) -> str:
+    return _date(time // DAY_MS) + _MINUTES[time % DAY_MS // 60_000] + _seconds(time % 60_000)
+
+
+@lru_cache(4096)
+def _date(day: int) -> str:
+    return date.fromordinal(_EPOCH.toordinal() + day).isoformat()
+
+
+@lru_cache(4096)
+def _seconds(millis: int) -> str:
+    return f"{millis // 1000:02}.{millis % 1000:03}Z"
+
+
+SCALARS: dict[object, ScalarDefinition] = {
+    DateTime: strawberry.scalar(
+        name="DateTime",
+        description="RFC 3339. Input needs an offset. "
+        "Output is UTC with milliseconds: 2025-03-09T10:00:00.000Z.",
+        serialize=write_time,
+        parse_value=parse_time,
+    ),
+    JSON: strawberry.scalar(name="JSON", description="Any JSON value."),
+}

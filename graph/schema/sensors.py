@@ -1,0 +1,99 @@
+"""Sensors."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import strawberry
+from strawberry import Parent
+
+from cql.rows import Characteristic as CharacteristicRow
+from cql.rows import EventRow, NetworkRow, Reading, SensorRow
+from graph.schema.arguments import After, First, InOrder, OpenFrom, OpenTo, Order
+from graph.schema.context import Info
+from graph.schema.events import SensorEvent
+from graph.schema.fields import argument, attribute, field, optional
+from graph.schema.nodes import Node
+from graph.schema.paging import Connection
+from graph.schema.scalars import DateTime
+from graph.schema.temperatures import Temperature
+from resolvers import events, temperatures
+from resolvers.paging import Page, PageRequest, TimeRange
+
+if TYPE_CHECKING:
+    from graph.schema.networks import Network
+
+LazyNetwork = Annotated["Network", strawberry.lazy("graph.schema.networks")]
+
+
+@strawberry.type(description="Something known of a sensor, such as its accuracy.")
+class Characteristic:
+    name: str = attribute("Unique for the sensor.")
+    value: str = attribute("Any text.")
+
+
+@strawberry.input(description="Something known of a sensor, such as its accuracy.")
+class CharacteristicInput:
+    name: str = attribute("Unique for the sensor.")
+    value: str = attribute("Any text.")
+
+    def row(self) -> CharacteristicRow:
+        return CharacteristicRow(self.name, self.value)
+
+
+@strawberry.input(description="A field left out stays as it is; null clears it.")
+class SensorInput:
+    name: str = attribute("The sensor to make or change.")
+    latitude: float | None = optional("Degrees north. It goes before a reported location.")
+    longitude: float | None = optional("Degrees east. It goes before a reported location.")
+    characteristics: list[CharacteristicInput] | None = optional("Replaces the whole list.")
+
+
+@strawberry.type(description="A source of events. It is made by its first one, or by `putSensors`.")
+class Sensor(Node):
+    @classmethod
+    def is_type_of(cls, row: object, _: object) -> bool:
+        return isinstance(row, SensorRow)
+
+    name: str = attribute("Unique in its network; made of the ID properties' values.")
+
+    @field(LazyNetwork | None, "The network that it belongs to.")
+    @staticmethod
+    async def network(sensor: Parent[SensorRow], info: Info) -> NetworkRow | None:
+        network = await info.context.network_named.load(sensor.network.name)
+        return network if network and network.id == sensor.network.id else None
+
+    latitude: float | None = attribute("Degrees north, as given or else as last reported.")
+    longitude: float | None = attribute("Degrees east, as given or else as last reported.")
+    characteristics: list[Characteristic] = attribute("As given to `putSensors`.")
+    first_reading_at: DateTime | None = attribute("The time of its oldest temperature.")
+    latest: Temperature | None = attribute("By the reading's own time, not by arrival.")
+
+    @field(Connection[Temperature] | None, "Q4. Its readings.")
+    @staticmethod
+    async def temperatures(
+        sensor: Parent[SensorRow],
+        info: Info,
+        start: OpenFrom = None,
+        stop: OpenTo = None,
+        order: InOrder = Order.NEWEST_FIRST,
+        first: First = 100,
+        after: After = None,
+    ) -> Page[Reading]:
+        times, asked = TimeRange.given(start, stop), PageRequest(first, after)
+        return await temperatures.page(info.context, sensor, times, order.is_newest_first, asked)
+
+    @field(Connection[SensorEvent] | None, "Its flattened events, with a temperature or without.")
+    @staticmethod
+    async def events(
+        sensor: Parent[SensorRow],
+        info: Info,
+        start: OpenFrom = None,
+        stop: OpenTo = None,
+        filter: Annotated[
+            str | None, argument("A time series expression, such as `$event.battery < 20`.")
+        ] = None,
+        order: InOrder = Order.NEWEST_FIRST,
+        first: First = 100,
+        after: After = None,
+    ) -> Page[EventRow]:
+        times, asked = TimeRange.given(start, stop), PageRequest(first, after)
+        return await events.page(info.context, sensor, times, filter, order.is_newest_first, asked)

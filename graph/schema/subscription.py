@@ -1,0 +1,36 @@
+"""The subscription."""
+
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from typing import Annotated
+
+import strawberry
+
+from graph.schema.arguments import NetworkName
+from graph.schema.context import Info
+from graph.schema.fields import argument, field
+from graph.schema.temperatures import TemperatureBatch
+from resolvers.arrivals import delivering
+from resolvers.arrivals.following import Batch
+
+
+@strawberry.type(description="Over graphql-transport-ws, or server-sent events.")
+class Subscription:
+    @field(
+        TemperatureBatch,
+        "`Network.arrivals`, pushed: readings as they arrive at any server. "
+        "The first batch comes at once, and may be empty.",
+        is_subscription=True,
+    )
+    @staticmethod
+    async def temperatures(
+        info: Info,
+        network: NetworkName,
+        sensors: Annotated[list[str] | None, argument("Only these sensors. Left out: all.")] = None,
+        after: Annotated[
+            str | None, argument("Resumes from a cursor of this field or of `Network.arrivals`.")
+        ] = None,
+    ) -> AsyncGenerator[Batch, None]:
+        async with aclosing(delivering.push(info.context, network, sensors, after)) as batches:
+            async for batch in batches:
+                yield batch

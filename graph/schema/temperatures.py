@@ -1,0 +1,70 @@
+"""Readings, one by one and by the hour."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import strawberry
+from strawberry import Parent
+
+from cql.rows import HourlyRow, Reading, SensorRow, Unit
+from graph.schema.arguments import InUnit
+from graph.schema.context import Info
+from graph.schema.fields import attribute, field
+from graph.schema.scalars import DateTime
+from resolvers.units import from_celsius
+
+if TYPE_CHECKING:
+    from graph.schema.sensors import Sensor
+
+LazySensor = Annotated["Sensor", strawberry.lazy("graph.schema.sensors")]
+
+
+@strawberry.type(description="One reading. A sensor has at most one in a millisecond.")
+class Temperature:
+    sensor_name: str = attribute("The name of the sensor that took it.")
+
+    @field(LazySensor | None, "The sensor that took it. Null in a preview.")
+    @staticmethod
+    async def sensor(reading: Parent[Reading], info: Info) -> SensorRow | None:
+        return await info.context.sensor_named(reading.network, reading.sensor_name)
+
+    timestamp: DateTime = attribute("When it was taken.")
+
+    @field(float, "The temperature.")
+    @staticmethod
+    def value(reading: Parent[Reading], unit: InUnit = Unit.CELSIUS) -> float:
+        return from_celsius(reading.celsius, unit)
+
+
+@strawberry.type(description="A sensor's readings in one UTC hour.")
+class HourlyTemperature:
+    sensor_name: str = attribute("The sensor's name.")
+
+    @field(LazySensor | None, "The sensor, with its location.")
+    @staticmethod
+    async def sensor(row: Parent[HourlyRow], info: Info) -> SensorRow | None:
+        return await info.context.sensor_named(row.network, row.sensor_name)
+
+    hour: DateTime = attribute("The start of the hour.")
+    count: int = attribute("How many readings there are; at least one.")
+
+    @field(float, "Their average.")
+    @staticmethod
+    def mean(row: Parent[HourlyRow], unit: InUnit = Unit.CELSIUS) -> float:
+        return from_celsius(row.mean, unit)
+
+    @field(float, "The lowest of them.")
+    @staticmethod
+    def min(row: Parent[HourlyRow], unit: InUnit = Unit.CELSIUS) -> float:
+        return from_celsius(row.min, unit)
+
+    @field(float, "The highest of them.")
+    @staticmethod
+    def max(row: Parent[HourlyRow], unit: InUnit = Unit.CELSIUS) -> float:
+        return from_celsius(row.max, unit)
+
+
+@strawberry.type(description="Readings in the order of their arrival.")
+class TemperatureBatch:
+    cursor: str = attribute("Give it as `after` to go on from here. It is good for a day.")
+    has_more: bool = attribute("Whether more readings are waiting already.")
+    readings: list[Temperature] = attribute("New, late and corrected ones, each at least once.")

@@ -1,0 +1,110 @@
+"""Sign-in by JWT: verification against the issuer's published keys."""
+
+import asyncio
+import logging
+import time
+from typing import Any
+
+import httpx
+import jwt
+from cachetools import LRUCache
+
+from cql.rows import Scope
+from resolvers.access import Caller
+from resolvers.errors import Unauthenticated, Unavailable
+from resolvers.settings import Settings
+
+log = logging.getLogger("isotherm")
+
+# Never a shared secret: the keys are public.
+ALGORITHMS = [f"{kind}{bits}" for kind in ("RS", "PS", "ES") for bits in (256, 384, 512)] + [
+    "EdDSA"
+]
+KEYS_SECONDS = 300
+# Tokens with made-up key IDs must not turn into a flood of requests to the issuer.
+REFETCH_SECONDS = 2
+VERIFIED_SECONDS = 60
+
+_SCOPES = {f"isotherm:{scope.name.lower()}": scope for scope in Scope}
+
+
+class Tokens:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._keys: list[jwt.PyJWK] | None = None
+        self._fetched_at = -float(KEYS_SECONDS)
+        self._fetching = asyncio.Lock()
+        self._verified: LRUCache[str, tuple[float, Caller]] = LRUCache(10_000)
+
+    async def caller(self, token: str) -> Caller:
+        until, caller = self._verified.get(token, (0, None))
+        if caller and time.time() < until:
+            return caller
+        try:
+            claims = await self._claims(token)
+        except jwt.ExpiredSignatureError:
+            raise Unauthenticated("The token has expired. Sign in again.") from None
+        except (jwt.PyJWTError, TypeError) as error:
+            raise Unauthenticated(f"The token is refused: {error}.") from None
+        caller = _caller(claims)
+        self._verified[token] = min(float(claims["exp"]), time.time() + VERIFIED_SECONDS), caller
+        return caller
+
+    async def _claims(self, token: str) -> dict[str, Any]:
+        header = jwt.get_unverified_header(token)
+        if header.get("alg") not in ALGORITHMS:
+            raise jwt.InvalidAlgorithmError("it is not signed with a public-key algorithm")
+        key = await self._key(header.get("kid"))
+        return jwt.decode(
+            token,
+            key.key,
+            ALGORITHMS,
+            issuer=self._settings.jwt_issuer,
+            audience=self._settings.jwt_audience,
+            # An issuer's clock that is a little ahead must not fail fresh tokens.
+            options={"require": ["exp", "iss", "aud"], "verify_iat": False},
+        )
+
+    async def _key(self, key_id: str | None) -> jwt.PyJWK:
+        async with self._fetching:
+            age = time.monotonic() - self._fetched_at
+            if age > (KEYS_SECONDS if self._known(key_id) else REFETCH_SECONDS):
+                await self._fetch()
+        if self._keys is None:
+            raise Unavailable("The keys that sign tokens cannot be fetched. Try again.")
+        if key := self._known(key_id):
+            return key
+        raise jwt.InvalidKeyError("its key is not among the issuer's")
+
+    def _known(self, key_id: str | None) -> jwt.PyJWK | None:
+        return next((key for key in self._keys or () if key_id in (None, key.key_id)), None)
+
+    async def _fetch(self) -> None:
+        """While the issuer is down, the keys that it last gave stay in use."""
+        try:
+            async with httpx.AsyncClient(timeout=5) as client:
+                response = (await client.get(self._settings.jwks_url or "")).raise_for_status()
+            self._keys = jwt.PyJWKSet.from_json(response.text).keys
+        except (httpx.HTTPError, jwt.PyJWTError, ValueError, AttributeError) as error:
+            log.warning("ISOTHERM_JWKS_URL gave no keys: %s", error)
+        self._fetched_at = time.monotonic()
+
+
+def _caller(claims: dict[str, Any]) -> Caller:
+    words = claims.get("scope", [])
+    words = words.split() if isinstance(words, str) else words
+    networks = claims.get("networks", [])
+    if not _is_names(words) or not (networks == "*" or _is_names(networks)):
+        raise Unauthenticated(
+            'The token\'s `scope` must be words, and its `networks` a list of names or "*".'
+        )
+    scopes = [_SCOPES[word] for word in words if word in _SCOPES]
+    if networks != "*":
+        # ADMIN makes keys, and so could open every network.
+        scopes = [Scope.MANAGE if scope is Scope.ADMIN else scope for scope in scopes]
+    names: dict[str, None] | None = None if networks == "*" else dict.fromkeys(networks)
+    return Caller(claims.get("sub", "token"), tuple(dict.fromkeys(scopes)), names)
+
+
+def _is_names(value: object) -> bool:
+    return isinstance(value, list) and all(isinstance(each, str) for each in value)

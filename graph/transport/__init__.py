@@ -1,0 +1,1 @@
+"""The doors: GraphQL over HTTP, server-sent events and WebSockets, and the webhook."""

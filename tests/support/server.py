@@ -1,0 +1,130 @@
+"""The real `isotherm` command, run as a user would run it."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import httpx
+
+from tests.cluster.ports import free_port
+from tests.support.api import Api
+
+COMMAND = str(Path(sys.executable).with_name("isotherm"))
+ADMIN_KEY = "the-admin-key-of-the-tests"
+START_SECONDS = 120
+
+
+def environment(**settings):
+    """This process's environment with only these settings, such as `database=…`. None unsets."""
+    inherited = {
+        name: text for name, text in os.environ.items() if not name.startswith("ISOTHERM_")
+    }
+    given = {f"ISOTHERM_{name.upper()}": str(v) for name, v in settings.items() if v is not None}
+    # A zone far from UTC shows where the server's own would leak in.
+    return inherited | given | {"TZ": "Pacific/Chatham", "PYTHONUNBUFFERED": "1"}
+
+
+def isotherm(*arguments, input=None, cwd=None, **settings):
+    """Runs a command to its end."""
+    return subprocess.run(
+        [COMMAND, *map(str, arguments)],
+        env=environment(**settings),
+        input=input,
+        cwd=cwd,
+        capture_output=True,
+        text=not isinstance(input, bytes),
+        timeout=600,
+    )
+
+
+class Server:
+    """`isotherm serve` in a process group of its own. `wrapper` goes before the command."""
+
+    def __init__(self, folder, database=None, *, workers=1, flags=(), wrapper=(), **settings):
+        self.folder = Path(folder)
+        self.folder.mkdir(parents=True, exist_ok=True)
+        self.database = database or f"sqlite:///{self.folder / 'isotherm.db'}"
+        self.port = free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.log = self.folder / f"server-{self.port}.log"
+        self.settings = {"database": self.database, "admin_key": ADMIN_KEY} | settings
+        self.key = self.settings["admin_key"]
+        self.process = None
+        options = ["--port", str(self.port), "--workers", str(workers), *flags]
+        self._command = [*wrapper, COMMAND, "serve", *options]
+
+    def __enter__(self):
+        try:
+            self.start()
+        except BaseException:
+            self.kill()
+            raise
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+
+    def api(self, key=...):
+        return Api(self.url, self.key if key is ... else key)
+
+    def run(self, *arguments, input=None, cwd=None, **settings):
+        """Runs a command that is a client of this server, or works on its database."""
+        settings = self.settings | {"url": self.url, "key": self.key} | settings
+        return isotherm(*arguments, input=input, cwd=cwd, **settings)
+
+    def start(self, wait=True):
+        with self.log.open("a") as log:
+            self.process = subprocess.Popen(
+                self._command,
+                env=environment(**self.settings),
+                cwd=self.folder,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+            )
+        if wait:
+            self.wait_until(self.is_ready)
+
+    def is_ready(self):
+        with suppress(httpx.TransportError):
+            return httpx.get(f"{self.url}/readyz", timeout=10, verify=False).status_code == 200
+        return False
+
+    def wait_until(self, condition):
+        deadline = time.monotonic() + START_SECONDS
+        while not condition():
+            assert self.process.poll() is None, self.log.read_text()
+            assert time.monotonic() < deadline, self.log.read_text()
+            time.sleep(0.1)
+
+    def wait_for_log(self, text):
+        self.wait_until(lambda: text in self.log.read_text())
+
+    def stop(self):
+        """SIGTERM, and the exit code."""
+        if self.process.poll() is None:
+            self.resume()
+            self.process.terminate()
+        try:
+            return self.process.wait(60)
+        finally:
+            self.kill()
+
+    def kill(self):
+        self._signal(signal.SIGKILL)
+        self.process.wait()
+
+    def pause(self):
+        self._signal(signal.SIGSTOP)
+
+    def resume(self):
+        self._signal(signal.SIGCONT)
+
+    def _signal(self, number):
+        with suppress(ProcessLookupError):
+            os.killpg(self.process.pid, number)
