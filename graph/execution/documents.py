@@ -119,8 +119,13 @@ def _check_shape(document: DocumentNode) -> None:
         return whole
 
     for definition in document.definitions:
-        if isinstance(definition, OperationDefinitionNode | FragmentDefinitionNode):
+        if isinstance(definition, OperationDefinitionNode):
             _check(measure(definition.selection_set))
+        elif isinstance(definition, FragmentDefinitionNode):
+            shape = measure(definition.selection_set)
+            if definition.type_condition.name.value.startswith("__"):
+                shape.depth = 1
+            _check(shape)
 
 
 def _check(shape: _Shape) -> None:
