@@ -34,6 +34,8 @@ _UNITS = {name: unit.value for unit in Unit for name in (unit.value.lower(), uni
 @click.option("--unit", type=click.Choice(list(_UNITS), case_sensitive=False), help="Its unit.")
 @click.option("--time-zone", metavar="ZONE", help="For times without an offset: Europe/Warsaw.")
 @click.option("--timestamp-format", metavar="PATTERN", help="As for strptime: '%d/%m/%Y %H:%M'.")
+@click.option("--latitude", metavar="PROPERTY", help="Where the sensor is, with --longitude.")
+@click.option("--longitude", metavar="PROPERTY", help="Where the sensor is, with --latitude.")
 @dialect_flags
 @click.option(
     "--decimal",
@@ -52,6 +54,8 @@ def import_files(
     unit: str | None,
     time_zone: str | None,
     timestamp_format: str | None,
+    latitude: str | None,
+    longitude: str | None,
     encoding: str,
     delimiter: str | None,
     decimal: str | None,
@@ -74,6 +78,8 @@ def import_files(
         "unit": unit and _UNITS[unit],
         "timeZone": time_zone,
         "timestampFormat": timestamp_format,
+        "latitudeProperty": latitude,
+        "longitudeProperty": longitude,
     }
     flags: MappingFields = {k: None if v == "" else v for k, v in given.items() if v is not None}
 

@@ -10,16 +10,13 @@ import msgspec
 from graph.cli.importing.files import TextFile
 from graph.cli.importing.numbers import ABSENT, AmbiguousNumber, decimal_marks, read_number
 from graph.cli.importing.records import MappingFields, Options, Record, Source, Unreadable
+from graph.cli.importing.report import FLAGS
 from graph.cli.importing.tables import Row, Table
 from resolvers.errors import BadInput
 from resolvers.flattening.names import parse_name, spell_key
 
-_FLAGS = {
-    "idProperties": "--id",
-    "timestampProperty": "--timestamp",
-    "temperatureProperty": "--temperature",
-}
 _NUMBERS = ("temperatureProperty", "latitudeProperty", "longitudeProperty")
+_PROPERTIES = ("idProperties", "timestampProperty", *_NUMBERS)
 _BOOLEANS = {"true": True, "false": False}
 _YEAR_FIRST = re.compile(
     r"(\d{4})([-/.])(\d\d?)\2(\d\d?)(?:[ T]+(\d\d?)(:\d\d[\d:.,]*(?: ?(?:Z|UTC|[-+][\d:]+))?))?"
@@ -27,7 +24,7 @@ _YEAR_FIRST = re.compile(
 
 
 def csv_source(file: TextFile, options: Options) -> Source:
-    mapped = [title for field in (*_FLAGS, *_NUMBERS) for title in _titles(options.mapping, field)]
+    mapped = [title for field in _PROPERTIES for title in _titles(options.mapping, field)]
     table = Table(file, [*mapped, *options.time_parts], options.dialect.delimiter)
     columns = _Columns(table, options)
     return Source(
@@ -60,7 +57,7 @@ class _Columns:
         self._faults: list[str] = []
         self.names = list(table.names)
         self.mapping: MappingFields = {}
-        found = {field: self._find(field, options) for field in (*_FLAGS, *_NUMBERS[1:])}
+        found = {field: self._find(field, options) for field in _PROPERTIES}
         if options.probe and not self._faults:
             probed = options.probe(self.names, options.flags | self.mapping)
             for field in probed:
@@ -77,7 +74,7 @@ class _Columns:
         titles = _titles(options.mapping, field)
         found = []
         for title in titles:
-            for at in self._one(title, _FLAGS.get(field, field), is_needed):
+            for at in self._one(title, FLAGS[field], is_needed):
                 self.names[at] = title
                 found.append(at)
         if found:

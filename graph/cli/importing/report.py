@@ -17,17 +17,17 @@ from graph.cli.importing.records import MappingFields, Record, Source
 _EXAMPLES = 5
 _RANGES = 50
 _SECONDS_BETWEEN_LINES = 10
-_FLAGS = {
+FLAGS = {
     "idProperties": "--id",
     "timestampProperty": "--timestamp",
     "temperatureProperty": "--temperature",
     "unit": "--unit",
     "timeZone": "--time-zone",
     "timestampFormat": "--timestamp-format",
+    "latitudeProperty": "--latitude",
+    "longitudeProperty": "--longitude",
 }
-_FIELD = re.compile(
-    r"\b(idProperties|timestampProperty|temperatureProperty|timeZone|timestampFormat)\b"
-)
+_FIELD = re.compile("|".join(name for name in FLAGS if name != "unit"))
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
@@ -38,15 +38,15 @@ def say(text: str, *, err: bool = True) -> None:
 
 def in_flags(message: str) -> str:
     """The API's message, with the flag in place of each field of a mapping."""
-    return _FIELD.sub(lambda match: _FLAGS[match[0]], message)
+    return _FIELD.sub(lambda match: FLAGS[match[0]], message)
 
 
 def as_flags(mapping: MappingFields) -> str:
     words = [word for name in mapping["idProperties"] for word in ("--id", name)]
     words = words or ["--sensor", "NAME"]
-    for name, flag in list(_FLAGS.items())[1:]:
+    for name, flag in list(FLAGS.items())[1:]:
         value = mapping[name]
-        if name.endswith("Property") or value not in (None, "UTC"):
+        if name in ("timestampProperty", "temperatureProperty") or value not in (None, "UTC"):
             words += [flag, value.lower() if name == "unit" else value or ""]
     return shlex.join(words)
 
