@@ -1,0 +1,107 @@
+// Runs one scenario against a server, with the code of docs/frontends.md, and prints what it saw.
+
+import { serverAudits } from "graphql-http";
+import { WebSocket } from "ws";
+import { connect } from "./client";
+import { stream } from "./events";
+import { graphql } from "./gql";
+import { follow } from "./live";
+import { sensorPages } from "./sensors";
+
+const { ISOTHERM_URL: server = "", ISOTHERM_KEY: key = "" } = process.env;
+const [scenario = "", network = ""] = process.argv.slice(2);
+
+const sockets: WebSocket[] = [];
+class WatchedSocket extends WebSocket {
+  constructor(url: string, protocol: string) {
+    super(url, protocol);
+    sockets.push(this);
+  }
+}
+Object.assign(globalThis, { WebSocket: WatchedSocket });
+
+const client = connect(server, async () => key);
+
+const INGEST = graphql(`
+  mutation Ingest($network: String!, $payload: JSON!) {
+    ingest(network: $network, payload: $payload) { accepted }
+  }
+`);
+
+const NOW = graphql(`
+  query Now($network: String!) { network(name: $network) { id arrivals { cursor } } }
+`);
+
+function send(temperature: number) {
+  const payload = { id: "probe", timestamp: `2025-03-01T10:00:0${temperature}Z`, temperature };
+  return client.mutate({ mutation: INGEST, variables: { network, payload } });
+}
+
+async function cursorForNow() {
+  const { data } = await client.query({ query: NOW, variables: { network } });
+  return data?.network?.arrivals?.cursor;
+}
+
+async function until(condition: () => boolean) {
+  while (!condition()) await new Promise((resolve) => setTimeout(resolve, 20));
+}
+
+const scenarios: Record<string, () => Promise<unknown>> = {
+  audits: () => Promise.all(serverAudits({ url: `${server}/graphql` }).map(async ({ fn }) => {
+    const result = await fn();
+    return { name: result.name, failure: result.status === "ok" ? null : result.reason };
+  })),
+
+  async pages() {
+    const pages = [];
+    for await (const page of sensorPages(client, network, 10)) {
+      pages.push(page.map(({ name, latest }) => [name, latest?.value]));
+    }
+    return pages;
+  },
+
+  async websocket() {
+    const seen = new Set<number>();
+    follow(client, network, await cursorForNow()).subscribe((readings) => {
+      for (const { value } of readings) seen.add(value);
+    });
+    await send(1);
+    await until(() => seen.has(1));
+    sockets[0]?.terminate();
+    await send(2);
+    await until(() => sockets.length > 1);
+    await send(3);
+    await until(() => seen.has(3));
+    return { seen: [...seen].sort(), connections: sockets.length };
+  },
+
+  async events() {
+    const seen = new Set<number>();
+    let after = await cursorForNow();
+    for (const value of [1, 2]) {
+      await send(value); // while nobody is listening
+      for await (const { cursor, readings } of stream(server, key, network, after)) {
+        after = cursor;
+        for (const reading of readings) seen.add(reading.value);
+        if (seen.has(value)) break;
+      }
+    }
+    return [...seen].sort();
+  },
+};
+
+/** Never called: it compiles only if the generated types are exact, and not `any`. */
+export async function typesAreExact() {
+  for await (const [sensor] of sensorPages(client, network)) {
+    // @ts-expect-error: the query does not select it
+    sensor?.latitude;
+    // @ts-expect-error: a sensor may have no reading
+    sensor?.latest.value;
+    // @ts-expect-error: a DateTime is a string
+    sensor?.latest?.timestamp.getTime();
+  }
+}
+
+scenarios[scenario]?.().then((result) => {
+  process.stdout.write(JSON.stringify(result), () => process.exit());
+});
