@@ -7,7 +7,28 @@ from strawberry import Parent
 
 from cql.rows import HourlyRow, NetworkRow, SensorRow
 from cql.rows import Property as PropertyRow
-from graph.schema.arguments import After, First, InOrder, OpenFrom, OpenTo, Order, SensorName
+from graph.schema.analysis import (
+    HOURLY,
+    Filled,
+    Heatmap,
+    HeatmapEvery,
+    InZone,
+    OfSensors,
+    SeriesEvery,
+    TemperatureSeries,
+    fill_of,
+)
+from graph.schema.arguments import (
+    After,
+    First,
+    From,
+    InOrder,
+    OpenFrom,
+    OpenTo,
+    Order,
+    SensorName,
+    To,
+)
 from graph.schema.context import Info
 from graph.schema.events import Property
 from graph.schema.fields import argument, attribute, field, optional
@@ -17,7 +38,7 @@ from graph.schema.nodes import Node
 from graph.schema.paging import Connection
 from graph.schema.sensors import CharacteristicInput, Sensor
 from graph.schema.temperatures import HourlyTemperature, TemperatureBatch
-from resolvers import hourly, properties, rejected, sensors
+from resolvers import hourly, properties, rejected, sensors, series
 from resolvers.arrivals import delivering
 from resolvers.arrivals.following import Batch
 from resolvers.paging import Page, PageRequest, TimeRange
@@ -74,6 +95,35 @@ class Network(Node):
     ) -> Page[HourlyRow]:
         times, asked = TimeRange.given(start, stop), PageRequest(first, after)
         return await hourly.page(info.context, network, times, order.is_newest_first, asked)
+
+    @field(TemperatureSeries | None, "All its sensors together, or those named, by interval.")
+    @staticmethod
+    async def temperature_series(
+        network: Parent[NetworkRow],
+        info: Info,
+        start: From,
+        stop: To,
+        every: SeriesEvery = None,
+        time_zone: InZone = "UTC",
+        fill: Filled = None,
+        sensors: OfSensors = None,
+    ) -> series.Series:
+        intervals = series.Intervals(start, stop, every, time_zone)
+        return await series.of_network(info.context, network, intervals, fill_of(fill), sensors)
+
+    @field(Heatmap | None, "Mean temperature by sensor and interval.")
+    @staticmethod
+    async def heatmap(
+        network: Parent[NetworkRow],
+        info: Info,
+        start: From,
+        stop: To,
+        every: HeatmapEvery = HOURLY,
+        time_zone: InZone = "UTC",
+        sensors: OfSensors = None,
+    ) -> series.Heatmap:
+        intervals = series.Intervals(start, stop, every, time_zone)
+        return await series.heatmap(info.context, network, intervals, sensors)
 
     @field(Connection[Property] | None, "Every column that its events have had, by name.")
     @staticmethod

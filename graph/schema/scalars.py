@@ -1,4 +1,4 @@
-"""DateTime and JSON."""
+"""DateTime, Duration and JSON."""
 
 import re
 from datetime import UTC, date, datetime, timedelta
@@ -9,6 +9,7 @@ import strawberry
 from strawberry.types.scalar import ScalarDefinition
 
 from resolvers.clock import DAY_MS
+from resolvers.durations import Duration
 
 # Epoch milliseconds.
 DateTime = NewType("DateTime", int)
@@ -52,6 +53,13 @@ SCALARS: dict[object, ScalarDefinition] = {
         "Output is UTC with milliseconds: 2025-03-09T10:00:00.000Z.",
         serialize=write_time,
         parse_value=parse_time,
+    ),
+    Duration: strawberry.scalar(
+        name="Duration",
+        description="ISO 8601, such as PT15M, P1D, P1W or P1M. "
+        "Days, weeks (from Monday), months and years follow the calendar.",
+        serialize=lambda duration: duration.text,
+        parse_value=lambda text: Duration.parse(str(text)),
     ),
     JSON: strawberry.scalar(name="JSON", description="Any JSON value."),
 }

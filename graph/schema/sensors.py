@@ -7,7 +7,17 @@ from strawberry import Parent
 
 from cql.rows import Characteristic as CharacteristicRow
 from cql.rows import EventRow, NetworkRow, Reading, SensorRow
-from graph.schema.arguments import After, First, InOrder, OpenFrom, OpenTo, Order
+from graph.schema.analysis import (
+    Aggregate,
+    Filled,
+    InZone,
+    SeriesEvery,
+    TemperatureSeries,
+    TemperatureTrace,
+    VariableInput,
+    fill_of,
+)
+from graph.schema.arguments import After, First, From, InOrder, OpenFrom, OpenTo, Order, To
 from graph.schema.context import Info
 from graph.schema.events import SensorEvent
 from graph.schema.fields import argument, attribute, field, optional
@@ -15,7 +25,8 @@ from graph.schema.nodes import Node
 from graph.schema.paging import Connection
 from graph.schema.scalars import DateTime
 from graph.schema.temperatures import Temperature
-from resolvers import events, temperatures
+from resolvers import aggregates, events, series, temperatures, traces
+from resolvers.durations import Duration
 from resolvers.paging import Page, PageRequest, TimeRange
 
 if TYPE_CHECKING:
@@ -81,6 +92,31 @@ class Sensor(Node):
         times, asked = TimeRange.given(start, stop), PageRequest(first, after)
         return await temperatures.page(info.context, sensor, times, order.is_newest_first, asked)
 
+    @field(TemperatureTrace | None, "Real readings for a chart, thinned with the peaks kept.")
+    @staticmethod
+    async def temperature_trace(
+        sensor: Parent[SensorRow],
+        info: Info,
+        start: From,
+        stop: To,
+        points: Annotated[int, argument("The most readings to give, from 2 to 100,000.")] = 1000,
+    ) -> traces.Trace:
+        return await traces.trace(info.context, sensor, TimeRange.given(start, stop), points)
+
+    @field(TemperatureSeries | None, "Its temperatures by interval, from summaries.")
+    @staticmethod
+    async def temperature_series(
+        sensor: Parent[SensorRow],
+        info: Info,
+        start: From,
+        stop: To,
+        every: SeriesEvery = None,
+        time_zone: InZone = "UTC",
+        fill: Filled = None,
+    ) -> series.Series:
+        intervals = series.Intervals(start, stop, every, time_zone)
+        return await series.of_sensor(info.context, sensor, intervals, fill_of(fill))
+
     @field(Connection[SensorEvent] | None, "Its flattened events, with a temperature or without.")
     @staticmethod
     async def events(
@@ -97,3 +133,24 @@ class Sensor(Node):
     ) -> Page[EventRow]:
         times, asked = TimeRange.given(start, stop), PageRequest(first, after)
         return await events.page(info.context, sensor, times, filter, order.is_newest_first, asked)
+
+    @field(Aggregate | None, "Any property of its events, over intervals of any length.")
+    @staticmethod
+    async def aggregate(
+        sensor: Parent[SensorRow],
+        info: Info,
+        start: From,
+        stop: To,
+        every: Annotated[
+            Duration | None, argument("The intervals' length. Left out: the range is one.")
+        ] = None,
+        time_zone: InZone = "UTC",
+        filter: Annotated[
+            str | None, argument("A time series expression that picks the events.")
+        ] = None,
+        *,
+        variables: Annotated[list[VariableInput], argument("The columns to work out.")],
+    ) -> aggregates.Aggregate:
+        intervals = series.Intervals(start, stop, every, time_zone)
+        asked = [variable.request() for variable in variables]
+        return await aggregates.aggregate(info.context, sensor, intervals, filter, asked)
