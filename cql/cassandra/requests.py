@@ -25,6 +25,9 @@ class Requests:
     def __init__(self, session: Any) -> None:
         self._session = session
         self._prepared: dict[str, Any] = {}
+        # The driver re-prepares a batch's statements from a weak reference to whichever
+        # preparation ended last, which may be a hedge that lost.
+        self._kept_alive: list[Any] = []
         self._preparing: dict[str, asyncio.Task[None]] = {}
         self._slots = asyncio.Semaphore(MOST_IN_FLIGHT)
 
@@ -80,7 +83,7 @@ class Requests:
         loop = asyncio.get_running_loop()
         attempts = []
         for patience in (HEDGE_SECONDS, HEDGE_SECONDS, None):
-            attempts.append(loop.run_in_executor(None, self._session.prepare, text))
+            attempts.append(loop.run_in_executor(None, self._prepare_and_keep, text))
             done, _ = await asyncio.wait(attempts, timeout=patience, return_when="FIRST_COMPLETED")
             if done:
                 break
@@ -88,6 +91,11 @@ class Requests:
             attempt.cancel()
         with _storage_errors():
             self._prepared[text] = done.pop().result()
+
+    def _prepare_and_keep(self, text: str) -> Any:
+        prepared = self._session.prepare(text)
+        self._kept_alive.append(prepared)
+        return prepared
 
 
 @contextmanager
