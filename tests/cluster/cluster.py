@@ -40,8 +40,7 @@ class Cluster:
         folder = folder.resolve()
         self.port = port or free_port()
         self.hosts = [f"127.0.0.{number + 1}" for number in range(size)]
-        self.tls_settings = {}
-        """The ISOTHERM_TLS… variables that let a server in."""
+        self.tls_settings = {}  # what a server needs to be let in
         self._password = password
 
         gossip_port = free_port()
@@ -138,10 +137,10 @@ class Cluster:
         authority = Authority(folder)
         certificate, key = authority.issue("client", ["127.0.0.1"])
         self.tls_settings = {
-            "ISOTHERM_TLS": "true",
-            "ISOTHERM_TLS_CA_FILE": str(authority.file),
-            "ISOTHERM_TLS_CERT_FILE": str(certificate),
-            "ISOTHERM_TLS_KEY_FILE": str(key),
+            "tls": "true",
+            "tls_ca_file": str(authority.file),
+            "tls_cert_file": str(certificate),
+            "tls_key_file": str(key),
         }
         certificate, key = authority.issue("node", self.hosts)
         keystore = folder / "keystore.pem"
@@ -159,6 +158,6 @@ class Cluster:
 
     def _ssl_context(self):
         files = self.tls_settings
-        context = ssl.create_default_context(cafile=files["ISOTHERM_TLS_CA_FILE"])
-        context.load_cert_chain(files["ISOTHERM_TLS_CERT_FILE"], files["ISOTHERM_TLS_KEY_FILE"])
+        context = ssl.create_default_context(cafile=files["tls_ca_file"])
+        context.load_cert_chain(files["tls_cert_file"], files["tls_key_file"])
         return context

@@ -1,0 +1,62 @@
+"""Whether Isotherm's memory grows with time, or its reads with the store."""
+
+from collections import Counter
+from statistics import median
+
+from tests.bench import measure
+from tests.bench.client import drive
+from tests.bench.workloads import (
+    DAY,
+    INGESTS,
+    MINUTE,
+    ONE_WEEK,
+    READS,
+    WEEK,
+    local_midnight,
+    readings,
+)
+
+SAMPLES = 30
+EARLIER_WEEKS, OTHER_NETWORKS = 5, 5
+# A series reports each day whole, so reads begin with a day that the earlier weeks do not touch.
+FIRST_MIDNIGHT = local_midnight(ONE_WEEK.start + DAY)
+
+
+def memory(peer, plan):
+    """A worker's peak MB in a run, and in its continuation to ten times the length."""
+    run = measure.IngestRun(peer, INGESTS["wide"])
+    run.warm_up(plan.warm_up)
+    peaks = [run.measure(plan.seconds * length).megabytes for length in (1, 9)]
+    run.check()
+    return peaks
+
+
+def reads(small, large, plan):
+    """For each read, its time with ten times as much stored beside its data, over its time alone.
+
+    The two servers are asked in turns, so that a slow spell of the machine hits both.
+    """
+    sensors, start, stop = ONE_WEEK
+    step = 10 * MINUTE * plan.minutes_apart
+    events = readings(sensors, start, stop, step)
+    earlier = readings(sensors, start - EARLIER_WEEKS * WEEK, start, step)
+    for _ in range(OTHER_NETWORKS):
+        large.reset()
+        measure.add(large, events)
+    large.reset()
+    measure.add(large, earlier + events)
+    large.check_stored(Counter(sensor for sensor, _, _ in earlier + events))
+    measure.load(small, events)
+
+    ratios = {}
+    for name, workload in READS.items():
+        week = workload._replace(start=FIRST_MIDNIGHT, stop=stop)
+        answers = {small: [], large: []}
+        for _ in range(SAMPLES):
+            for peer, own in answers.items():
+                own += drive(peer.port, [peer.read(name, week.start, week.stop)] * 2)
+        for peer, own in answers.items():
+            measure.check_answers(peer, name, own, week.expected(events))
+        alone, beside = (median(answer.seconds for answer in own) for own in answers.values())
+        ratios[name] = beside / alone
+    return ratios

@@ -1,0 +1,132 @@
+import json
+import secrets
+import signal
+import time
+
+from tests.bench.client import WrongAnswer, post
+from tests.bench.peers.peer import Peer, epoch, graphql_data, iso, json_events
+from tests.bench.workloads import NEW_YEAR, WEEK, ZONE
+from tests.support.server import COMMAND, environment
+
+WORKERS = 2
+SETTLE_TRIES = 20
+SENSORS_RECOUNTED = 100
+EVERYTHING = f'from: "{iso(NEW_YEAR)}", to: "{iso(NEW_YEAR + 104 * WEEK)}"'
+
+CREATE = """mutation($network: String!) { createNetwork(input: {name: $network, region: "bench",
+  mapping: {timestampProperty: "ts", temperatureProperty: "temp"}}) { name } }"""
+INGEST = "mutation($n:String!,$batch:JSON!){ingest(network:$n,payload:$batch){accepted}}"
+SETTLE = """mutation($network: String!) {
+  ingest(network: $network, payload: [], settle: true) { accepted } }"""
+
+
+class Isotherm(Peer):
+    """As users get it: the command, over HTTP, with a key. This one keeps its data in SQLite."""
+
+    stop_signal = signal.SIGTERM
+
+    def start(self):
+        self.key = secrets.token_urlsafe(32)
+        self.environment = environment(database=self.database(), admin_key=self.key)
+        options = f"--port={self.port}", f"--workers={WORKERS}"
+        self.spawn(self.port, COMMAND, "serve", *options, env=self.environment)
+        self.wait_for_workers()
+
+    def wait_for_workers(self):
+        """The port opens before any worker is up, and the first to be up would get all clients."""
+        self.call(post("/graphql", '{"query": "{ __typename }"}'))
+        time.sleep(2)
+
+    def database(self):
+        return f"sqlite:///{self.folder}/isotherm.db"
+
+    def reset(self):
+        self.network = f"bench-{secrets.token_hex(4)}"
+        self._ask(CREATE)
+
+    def write(self, events):
+        variables = f'{{"n":"{self.network}","batch":{json_events(events)}}}'
+        return post("/graphql", f'{{"query":"{INGEST}","variables":{variables}}}', key=self.key)
+
+    def check_accepted(self, bodies, events):
+        accepted = sum(graphql_data(body)["ingest"]["accepted"] for body in bodies)
+        if accepted != events:
+            raise WrongAnswer(f"{accepted} events were accepted of {events}")
+
+    def drain(self):
+        # Each try waits for as long as one operation may take.
+        for _ in range(SETTLE_TRIES):
+            if b"UNAVAILABLE" not in (body := self.call(self._request(SETTLE))):
+                graphql_data(body)
+                return
+            time.sleep(0.1)
+        raise WrongAnswer("it did not settle")
+
+    def check_stored(self, events_by_sensor):
+        """The summaries count every temperature. The events are recounted for some sensors."""
+        network = self._ask(_of_network(f"sensorCount temperatureSeries({EVERYTHING}) {{ count }}"))
+        found = [network["sensorCount"], *network["temperatureSeries"]["count"]]
+        expected = [len(events_by_sensor), events_by_sensor.total()]
+        counted = '[{name: "events", aggregation: "count()"}]'
+        events = f"aggregate({EVERYTHING}, variables: {counted}) {{ variables {{ values }} }}"
+        for sensor in sorted(events_by_sensor)[
+            :: max(1, len(events_by_sensor) // SENSORS_RECOUNTED)
+        ]:
+            network = self._ask(_of_network(f'sensor(name: "s{sensor}") {{ {events} }}'))
+            found += network["sensor"]["aggregate"]["variables"][0]["values"]
+            expected.append(events_by_sensor[sensor])
+        if found != expected:
+            raise WrongAnswer(f"sensors, readings and events are {found}, should be {expected}")
+
+    def read(self, name, start, stop):
+        span = f'from: "{iso(start)}", to: "{iso(stop)}"'
+        of_one_sensor = {
+            "raw": f"temperatures({span}, first: 10000) {{ nodes {{ timestamp value }} }}",
+            "trace": f"temperatureTrace({span}, points: 10000) {{ times values }}",
+            "year": f'temperatureSeries({span}, every: "P1D", timeZone: "{ZONE}") '
+            "{ times mean min max }",
+        }
+        fields = {
+            "latest": "it: sensors(first: 1000) { nodes { name latest { timestamp value } } }",
+            "heatmap": f"it: heatmap({span}) {{ times rows {{ sensorName mean }} }}",
+            **{n: f'sensor(name: "s0") {{ it: {field} }}' for n, field in of_one_sensor.items()},
+        }
+        return self._request(_of_network(fields[name]))
+
+    def rows(self, name, body):
+        network = graphql_data(body)["network"]
+        found = network.get("sensor", network)["it"]
+        if name == "latest":
+            return [(node["name"], *_reading(node["latest"])) for node in found["nodes"]]
+        if name == "raw":
+            return [("s0", *_reading(node)) for node in found["nodes"]]
+        times = [milliseconds / 1000 for milliseconds in found.pop("times")]
+        return [
+            (sensor, *row)
+            for columns in found.get("rows", [found])
+            for sensor in [columns.pop("sensorName", "s0")]
+            for row in zip(times, *columns.values(), strict=True)
+        ]
+
+    def _request(self, query):
+        body = json.dumps({"query": query, "variables": {"network": self.network}})
+        return post("/graphql", body, key=self.key)
+
+    def _ask(self, query):
+        [result] = graphql_data(self.call(self._request(query))).values()
+        return result
+
+
+class IsothermOnCassandra(Isotherm):
+    needs_cassandra = True
+
+    def database(self):
+        return self.cluster.url(f"isotherm_{secrets.token_hex(4)}")
+
+
+def _of_network(fields):
+    return f"query($network: String!) {{ network(name: $network) {{ {fields} }} }}"
+
+
+def _reading(node):
+    return epoch(node["timestamp"]), node["value"]

@@ -1,0 +1,18 @@
+import sys
+
+from tests.bench.peers.isotherm import WORKERS, Isotherm
+from tests.bench.peers.peer import HERE
+
+
+class StockStrawberry(Isotherm):
+    """Reads the store of the Isotherm `beside` it, to show what our own executor is worth."""
+
+    def __init__(self, folder, cluster, beside):
+        super().__init__(folder, cluster)
+        self.key, self.network, self.environment = beside.key, beside.network, beside.environment
+
+    def start(self):
+        app = "tests.bench.peers.strawberry_app:app", f"--app-dir={HERE.parents[2]}"
+        options = f"--port={self.port}", f"--workers={WORKERS}", "--no-access-log"
+        self.spawn(self.port, sys.executable, "-m", "uvicorn", *app, *options, env=self.environment)
+        self.wait_for_workers()

@@ -1,0 +1,34 @@
+"""Isotherm's schema and resolvers behind Strawberry's own executor, caches and ASGI view."""
+
+from contextlib import asynccontextmanager
+
+import strawberry
+from starlette.applications import Starlette
+from starlette.routing import Route
+from strawberry.asgi import GraphQL
+from strawberry.extensions import ParserCache, ValidationCache
+
+from graph.schema.build import SCHEMA
+from graph.schema.context import OperationContext
+from graph.signin import SignIn
+from resolvers.service import open_service
+from resolvers.settings import load_settings
+
+
+class View(GraphQL):
+    async def get_context(self, request, response):
+        service = request.state.service
+        caller = await SignIn(service).caller(request.headers.get("authorization"))
+        return OperationContext(service, caller)
+
+
+@asynccontextmanager
+async def lifespan(_):
+    async with open_service(load_settings()) as service:
+        yield {"service": service}
+
+
+schema = strawberry.Schema(
+    SCHEMA.query, config=SCHEMA.config, extensions=[ParserCache, ValidationCache]
+)
+app = Starlette(routes=[Route("/graphql", View(schema))], lifespan=lifespan)

@@ -1,0 +1,180 @@
+"""Compares every query with the model.
+
+The raw rows must be among the model's outcomes. All that is derived must then equal a
+recomputation from them, so it has one right answer even where the model allows two.
+"""
+
+from collections import Counter, defaultdict
+from math import isclose
+from statistics import fmean
+
+from tests.faults.changes import DAY, HOUR, MINUTE, START, STOP
+from tests.faults.model import impossible
+from tests.faults.remote import NETWORK, from_iso, to_iso
+
+# Its days begin in the middle of a stored hour.
+ZONE, ZONE_OFFSET = "Asia/Kathmandu", 5 * HOUR + 45 * MINUTE
+RANGE = f'from: "{to_iso(START)}", to: "{to_iso(STOP)}"'
+BY_DAY = f'{RANGE}, every: "P1D", timeZone: "{ZONE}"'
+PAGE = "pageInfo { hasNextPage endCursor }"
+
+SENSORS = f"""query($network: String!, $after: String) {{ network(name: $network) {{
+  page: sensors(after: $after) {{
+    nodes {{ name firstReadingAt latest {{ timestamp value }} }} {PAGE} }} }} }}"""
+EVENTS = f"""query($network: String!, $sensor: String!, $after: String) {{
+  network(name: $network) {{ sensor(name: $sensor) {{ page: events(first: 5000, after: $after) {{
+    nodes {{ timestamp columns }} {PAGE} }} }} }} }}"""
+SENSOR_CHARTS = f"""query($network: String!, $sensor: String!) {{
+  network(name: $network) {{ sensor(name: $sensor) {{
+    temperatureSeries({BY_DAY}) {{ times count mean min max }}
+    temperatureTrace({RANGE}) {{ total }}
+    aggregate({RANGE}, variables: [{{name: "events", aggregation: "count()"}}]) {{
+      variables {{ values }} }} }} }} }}"""
+HOURS = f"""query($network: String!, $after: String) {{ network(name: $network) {{
+  page: hourlyTemperatures(first: 5000, after: $after) {{
+    nodes {{ sensorName hour count mean min max }} {PAGE} }} }} }}"""
+NETWORK_CHARTS = f"""query($network: String!) {{ network(name: $network) {{ sensorCount
+  temperatureSeries({BY_DAY}) {{ times count mean min max }}
+  heatmap({BY_DAY}) {{ times rows {{ sensorName mean }} }} }} }}"""
+ARRIVALS = """query($network: String!, $after: String) { network(name: $network) {
+  arrivals(after: $after) { cursor hasMore readings { sensorName timestamp } } } }"""
+
+
+class Audit:
+    def __init__(self, remote, model, findings):
+        self.counts = Counter()
+        self._remote = remote
+        self._model = model
+        self._findings = findings
+
+    async def run(self, arrivals_cursor):
+        listed = {node["name"]: node for node in await self._remote.nodes(SENSORS)}
+        stored = {}
+        for name in sorted(listed.keys() | self._model.sensors.keys()):
+            stored[name] = await self._check_sensor(name, listed.get(name))
+        await self._check_hours(stored)
+        await self._check_network(stored, len(listed))
+        await self._check_arrivals(stored, arrivals_cursor)
+
+    async def _check_sensor(self, name, listing):
+        history = self._model.sensors[name]
+        self.counts["sensors"] += 1
+        if (listing is not None) not in history.possible_existence():
+            self._findings.add("sensor revived" if listing else "sensor lost", name)
+
+        readings = await self._remote.temperatures(name)
+        events = [
+            ((from_iso(node["timestamp"]), c["serial_long"]), c["temperature_double"])
+            for node in await self._remote.nodes(EVENTS, sensor=name)
+            for c in [node["columns"]]
+        ]
+        self._check_raw("temperatures", name, history.possible_temperatures(), readings)
+        self._check_raw("events", name, history.possible_events(), events)
+        # An event and its temperature are written, and deleted, together.
+        for time in {time for time, _ in readings} ^ {time for (time, _), _ in events}:
+            self._findings.add("event without its temperature, or the reverse", f"{name} {time}")
+        if listing is None:
+            return readings
+
+        first, latest = listing["firstReadingAt"], listing["latest"]
+        ends = [
+            first and from_iso(first),
+            latest and (from_iso(latest["timestamp"]), latest["value"]),
+        ]
+        expected = [readings[0][0], readings[-1]] if readings else [None, None]
+        self._compare("first and latest", {name: ends}, {name: expected})
+
+        data = await self._remote.ask(SENSOR_CHARTS, network=NETWORK, sensor=name)
+        charts = data["network"]["sensor"]
+        days = _summaries(((name, _local_day(time)), value) for time, value in readings)
+        self._compare("sensor series", _intervals(name, charts["temperatureSeries"]), days)
+        totals = [
+            charts["temperatureTrace"]["total"],
+            *charts["aggregate"]["variables"][0]["values"],
+        ]
+        self._compare("trace and aggregate", {name: totals}, {name: [len(readings), len(events)]})
+        return readings
+
+    async def _check_hours(self, stored):
+        rows = await self._remote.nodes(HOURS)
+        found = {
+            (r["sensorName"], from_iso(r["hour"])): [r["count"], r["mean"], r["min"], r["max"]]
+            for r in rows
+        }
+        if len(found) < len(rows):
+            self._findings.add("hourly rows doubled", len(rows) - len(found))
+        hours = (((name, time - time % HOUR), value) for name, time, value in _flat(stored))
+        self._compare("hourly rows", found, _summaries(hours))
+
+    async def _check_network(self, stored, sensor_count):
+        network = (await self._remote.ask(NETWORK_CHARTS, network=NETWORK))["network"]
+        self._compare(
+            "sensor count", {NETWORK: [network["sensorCount"]]}, {NETWORK: [sensor_count]}
+        )
+
+        days = [(name, _local_day(time), value) for name, time, value in _flat(stored)]
+        self._compare(
+            "network series",
+            _intervals(NETWORK, network["temperatureSeries"]),
+            _summaries(((NETWORK, day), value) for _, day, value in days),
+        )
+        cells = {
+            (row["sensorName"], day): [mean]
+            for row in network["heatmap"]["rows"]
+            for day, mean in zip(network["heatmap"]["times"], row["mean"], strict=True)
+            if mean is not None
+        }
+        means = _summaries(((name, day), value) for name, day, value in days)
+        self._compare("heat map cells", cells, {key: [s[1]] for key, s in means.items()})
+
+    async def _check_arrivals(self, stored, cursor):
+        announced, more = set(), True
+        while more:
+            data = await self._remote.ask(ARRIVALS, network=NETWORK, after=cursor)
+            batch = data["network"]["arrivals"]
+            announced.update((r["sensorName"], from_iso(r["timestamp"])) for r in batch["readings"])
+            cursor, more = batch["cursor"], batch["hasMore"]
+        for name, readings in stored.items():
+            for time in self._model.sensors[name].answered_times() & dict(readings).keys():
+                self.counts["arrivals"] += 1
+                if (name, time) not in announced:
+                    self._findings.add("arrivals: never announced", f"{name} at {time}")
+
+    def _check_raw(self, subject, sensor, possible, rows):
+        self.counts[subject] += len(possible)
+        self.counts[f"{subject} with a choice"] += sum(len(o) > 1 for o in possible.values())
+        for kind, key, detail in impossible(possible, rows):
+            self._findings.add(f"{subject}: {kind}", f"{sensor} at {key}: {detail}")
+
+    def _compare(self, subject, found, expected):
+        self.counts[subject] += len(expected)
+        for key in sorted(found.keys() | expected.keys()):
+            got, wanted = found.get(key, []), expected.get(key, [])
+            if len(got) != len(wanted) or not all(map(_same, got, wanted)):
+                self._findings.add(f"{subject}: wrong", f"{key} is {got}, should be {wanted}")
+
+
+def _same(got, wanted):
+    if isinstance(got, float) and isinstance(wanted, float):
+        return isclose(got, wanted, rel_tol=0, abs_tol=1e-9)
+    return got == wanted
+
+
+def _flat(stored):
+    return ((name, *reading) for name, readings in stored.items() for reading in readings)
+
+
+def _local_day(time):
+    return time - (time + ZONE_OFFSET) % DAY
+
+
+def _summaries(keyed_values):
+    groups = defaultdict(list)
+    for key, value in keyed_values:
+        groups[key].append(value)
+    return {key: [len(v), fmean(v), min(v), max(v)] for key, v in groups.items()}
+
+
+def _intervals(name, series):
+    columns = (series[column] for column in ("times", "count", "mean", "min", "max"))
+    return {(name, time): row for time, *row in zip(*columns, strict=True) if row[0]}

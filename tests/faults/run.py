@@ -1,0 +1,131 @@
+"""One run, from empty nodes to the list of what was found wrong."""
+
+import asyncio
+from collections import defaultdict
+from contextlib import suppress
+from time import monotonic
+from typing import NamedTuple
+
+import click
+import httpx
+
+from tests.cluster import Cluster
+from tests.faults.audit import ARRIVALS, Audit
+from tests.faults.injection import Injector
+from tests.faults.remote import NETWORK, Remote, Unanswered
+from tests.faults.traffic import INGEST, Traffic
+from tests.support.server import ADMIN_KEY, Server
+
+# The promise: what is derived is right this long after a crash.
+SETTLE_SECONDS = 90
+EXAMPLES_SHOWN = 3
+SETTLE = INGEST.replace("$payload)", "$payload, settle: true)")
+
+
+class Plan(NamedTuple):
+    seed: int
+    faults: int
+    events: int
+    events_per_second: int
+
+    @property
+    def most_seconds(self):
+        return 300 + 90 * self.faults + 3 * self.events / self.events_per_second
+
+
+class Findings:
+    def __init__(self):
+        self.by_kind = defaultdict(list)
+
+    def add(self, kind, detail):
+        self.by_kind[kind].append(detail)
+
+    def lines(self):
+        for kind, details in self.by_kind.items():
+            yield f"{kind} ({len(details):,}), such as:"
+            yield from (f"    {detail}" for detail in details[:EXAMPLES_SHOWN])
+
+
+class Run:
+    def __init__(self, folder, plan):
+        self.findings = Findings()
+        self._folder = folder
+        self._plan = plan
+        self._began = monotonic()
+
+    def run(self):
+        self._say(f"seed {self._plan.seed}: starting three nodes and two servers")
+        with (
+            Cluster(self._folder, size=3) as cluster,
+            self._server("server1", cluster, workers=2) as first,
+            self._server("server2", cluster, workers=1) as second,
+        ):
+            with first.api() as api:
+                api.create_network(NETWORK)
+            asyncio.run(self._exercise(cluster, [first, second]))
+            check = first.run("check")
+            self._say(f"isotherm check exits {check.returncode}")
+            if check.returncode or "set aside" in check.stdout:
+                self.findings.add("isotherm check", (check.stdout + check.stderr)[-500:])
+        for server in (first, second):
+            if "Traceback" in server.log.read_text():
+                self.findings.add("traceback in a log", server.log)
+
+    def _server(self, name, cluster, workers):
+        database = cluster.url("faults")
+        return Server(self._folder / name, database, workers=workers, replication="datacenter1:3")
+
+    async def _exercise(self, cluster, servers):
+        injector = Injector(servers, cluster, self._plan.seed, self._say)
+        http = httpx.AsyncClient(
+            headers={"Authorization": f"Bearer {ADMIN_KEY}"},
+            # The model needs to know when each request is over, so none is given up on.
+            timeout=None,
+            limits=httpx.Limits(max_connections=None, max_keepalive_connections=0),
+            trust_env=False,
+        )
+        try:
+            async with asyncio.timeout(self._plan.most_seconds), http:
+                remotes = [Remote(server, http) for server in servers]
+                start = await remotes[0].ask(ARRIVALS, network=NETWORK)
+                model = await self._load(remotes, injector)
+                await self._recover(remotes[0], servers, injector)
+                audit = Audit(remotes[1], model, self.findings)
+                await audit.run(start["network"]["arrivals"]["cursor"])
+                self._say(f"compared: {_listed(audit.counts)}")
+        finally:
+            injector.cancel()
+
+    async def _load(self, remotes, injector):
+        """Ends with a crash under load, which no later request can make good."""
+        plan = self._plan
+        traffic = Traffic(remotes, plan.seed, plan.events_per_second, self.findings)
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(traffic.run())
+            await asyncio.to_thread(injector.run, plan.faults - 1)
+            enough = max(plan.events, traffic.counts["events answered"] + 2000)
+            while traffic.counts["events answered"] < enough:
+                await asyncio.sleep(0.05)
+            injector.kill_all_servers()
+            traffic.stop()
+        self._say(f"sent: {_listed(traffic.counts)}")
+        return traffic.model
+
+    async def _recover(self, remote, servers, injector):
+        crashed = monotonic()
+        await asyncio.gather(*(asyncio.to_thread(injector.start_server, s) for s in servers))
+        while monotonic() < crashed + SETTLE_SECONDS:
+            with suppress(Unanswered):
+                # With nothing to store, this only waits.
+                await remote.ask(SETTLE, network=NETWORK, payload=[])
+                self._say(f"settled {monotonic() - crashed:.0f} s after the last crash")
+                return
+            await asyncio.sleep(1)
+        self.findings.add("not settled", f"{SETTLE_SECONDS} s after the last crash")
+
+    def _say(self, text):
+        click.echo(f"{monotonic() - self._began:5.0f} s  {text}")
+
+
+def _listed(counts):
+    return ", ".join(f"{count:,} {what}" for what, count in sorted(counts.items()))

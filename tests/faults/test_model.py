@@ -1,0 +1,49 @@
+"""The fault run proves only as much as its model is strict."""
+
+from tests.faults.model import ABSENT, Attempt, Deletion, Model, Reading, impossible
+
+FIRST = [Reading("a", 1000, 20.5, serial=1)]
+CORRECTION = [Reading("a", 1000, 21.5, serial=2)]
+
+
+def history(*changes):
+    model = Model()
+    for change, attempt in changes:
+        model.record(change, attempt)
+    return model.sensors["a"]
+
+
+def test_an_answered_correction_leaves_one_value_and_two_events():
+    sensor = history((FIRST, Attempt(0, 1, True)), (CORRECTION, Attempt(2, 3, True)))
+    assert sensor.possible_temperatures() == {1000: {21.5}}
+    assert sensor.possible_events() == {(1000, 1): {20.5}, (1000, 2): {21.5}}
+
+
+def test_a_request_that_failed_may_be_stored_but_cannot_beat_a_later_one():
+    failed = FIRST, Attempt(0, 1)
+    assert history(failed).possible_temperatures() == {1000: {20.5, ABSENT}}
+    corrected = history(failed, (CORRECTION, Attempt(2, 3, True)))
+    assert corrected.possible_temperatures() == {1000: {21.5}}
+
+
+def test_a_request_that_hung_may_beat_what_was_sent_meanwhile():
+    sensor = history((FIRST, Attempt(0, 9, True)), (Deletion("a", 0, 2000), Attempt(2, 3, True)))
+    assert sensor.possible_temperatures() == {1000: {20.5, ABSENT}}
+    assert sensor.possible_existence() == {True}
+
+
+def test_a_deleted_sensor_is_gone_with_its_readings():
+    sensor = history((FIRST, Attempt(0, 1, True)), (Deletion("a"), Attempt(2, 3, True)))
+    assert sensor.possible_existence() == {False}
+    assert sensor.possible_events() == {(1000, 1): {ABSENT}}
+
+
+def test_each_kind_of_damage_is_named():
+    possible = {1: {1.5}, 2: {2.5}, 3: {3.5}, 4: {ABSENT}, 5: {5.5, ABSENT}}
+    rows = [(1, 1.5), (1, 1.5), (3, 9.5), (4, 4.5)]
+    assert [(kind, key) for kind, key, _ in impossible(possible, rows)] == [
+        ("doubled", 1),
+        ("lost", 2),
+        ("wrong", 3),
+        ("deleted or never sent", 4),
+    ]

@@ -1,0 +1,126 @@
+"""Clients that send their changes to either server, and record what came of each request."""
+
+import asyncio
+from collections import Counter
+from random import Random
+from time import monotonic
+
+from tests.faults.changes import changes
+from tests.faults.model import Attempt, Deletion, Model, impossible
+from tests.faults.remote import NETWORK, Refused, Unanswered, to_iso
+
+CLIENTS = 8
+# After this long a client turns to the other server, but still listens for the first one's answer.
+PATIENCE_SECONDS = 3
+TRIES = 200
+# Some failed requests are never sent again, so that nothing but the journal can complete them.
+ABANDONED_SHARE = 0.1
+READ_BACK_SHARE = 0.1
+
+INGEST = """mutation($network: String!, $payload: JSON!) {
+  ingest(network: $network, payload: $payload) { accepted } }"""
+DELETE_READINGS = """mutation($network: String!, $sensor: String!, $from: DateTime!,
+  $to: DateTime!) {
+  deleteReadings(network: $network, sensor: $sensor, from: $from, to: $to) { name } }"""
+DELETE_SENSOR = """mutation($network: String!, $sensor: String!) {
+  deleteSensor(network: $network, name: $sensor) }"""
+
+
+class Traffic:
+    def __init__(self, remotes, seed, events_per_second, findings):
+        self.model = Model()
+        self.counts = Counter()
+        self._remotes = remotes
+        self._seed = seed
+        self._seconds_per_event = CLIENTS / events_per_second
+        self._findings = findings
+        self._stopping = False
+        self._requests = asyncio.TaskGroup()
+
+    async def run(self):
+        """Returns after `stop`, once every request is over."""
+        async with self._requests:
+            for client in range(CLIENTS):
+                self._requests.create_task(self._client(client))
+
+    def stop(self):
+        self._stopping = True
+
+    async def _client(self, client):
+        random = Random(f"{self._seed}/routes/{client}")
+        for change in changes(Random(f"{self._seed}/changes/{client}"), client):
+            due = monotonic() + len(change) * self._seconds_per_event
+            await self._deliver(change, random)
+            if self._stopping:
+                return
+            await asyncio.sleep(due - monotonic())
+
+    async def _deliver(self, change, random):
+        remotes = random.sample(self._remotes, 2)
+        for tried in range(TRIES):
+            if self._stopping:
+                return
+            attempt = Attempt(sent=monotonic())
+            self.model.record(change, attempt)
+            request = self._requests.create_task(self._send(remotes[tried % 2], change, attempt))
+            done, _ = await asyncio.wait([request], timeout=PATIENCE_SECONDS)
+            if attempt.answered:
+                self._count(change)
+                if change and isinstance(change, list) and random.random() < READ_BACK_SHARE:
+                    await self._read_back(remotes[(tried + 1) % 2], change[0])
+                return
+            if (done and request.result() == "refused") or random.random() < ABANDONED_SHARE:
+                return
+            await asyncio.sleep(0.2)
+        self._findings.add("never answered", f"after {TRIES} tries")
+
+    def _count(self, change):
+        if isinstance(change, Deletion):
+            self.counts["deletions answered"] += 1
+        else:
+            self.counts["events answered"] += len(change)
+
+    async def _send(self, remote, change, attempt):
+        try:
+            await self._apply(remote, change)
+            attempt.answered = True
+            outcome = "answered"
+        except Unanswered:
+            outcome = "failed"
+        except Refused as error:
+            outcome = "refused"
+            if not (isinstance(change, Deletion) and error.code == "NOT_FOUND"):
+                self._findings.add("unexpected error", error)
+        attempt.over = monotonic()
+        self.counts[f"requests {outcome}"] += 1
+        return outcome
+
+    async def _apply(self, remote, change):
+        if isinstance(change, list):
+            payload = [
+                {"id": sensor, "timestamp": to_iso(time), "temperature": value, "serial": serial}
+                for sensor, time, value, serial in change
+            ]
+            result = await remote.ask(INGEST, network=NETWORK, payload=payload)
+            if result["ingest"]["accepted"] != len(change):
+                self._findings.add("events not accepted", f"{result} for {len(change)}")
+        elif change.is_of_sensor:
+            await remote.ask(DELETE_SENSOR, network=NETWORK, sensor=change.sensor)
+        else:
+            span = {"from": to_iso(change.start), "to": to_iso(change.stop)}
+            await remote.ask(DELETE_READINGS, network=NETWORK, sensor=change.sensor, **span)
+
+    async def _read_back(self, remote, reading):
+        """What one server has answered is readable through the other at once."""
+        history = self.model.sensors[reading.sensor]
+        if history.was_ever_deleted:  # It comes back only on settling.
+            return
+        try:
+            async with asyncio.timeout(PATIENCE_SECONDS):
+                rows = await remote.temperatures(reading.sensor, reading.time, reading.time + 1)
+        except (Unanswered, TimeoutError):
+            return
+        self.counts["readings read back at once"] += 1
+        possible = {reading.time: history.possible_temperatures()[reading.time]}
+        for kind, time, detail in impossible(possible, rows):
+            self._findings.add(f"read back: {kind}", f"{reading.sensor} at {time}: {detail}")
