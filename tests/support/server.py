@@ -42,9 +42,9 @@ def isotherm(*arguments, input=None, cwd=None, **settings):
 
 
 class Server:
-    """`isotherm serve` in a process group of its own. `wrapper` goes before the command."""
+    """`isotherm serve` in a process group of its own."""
 
-    def __init__(self, folder, database=None, *, workers=1, flags=(), wrapper=(), **settings):
+    def __init__(self, folder, database=None, *, workers=1, flags=(), command=COMMAND, **settings):
         self.folder = Path(folder)
         self.folder.mkdir(parents=True, exist_ok=True)
         self.database = database or f"sqlite:///{self.folder / 'isotherm.db'}"
@@ -55,7 +55,7 @@ class Server:
         self.key = self.settings["admin_key"]
         self.process = None
         options = ["--port", str(self.port), "--workers", str(workers), *flags]
-        self._command = [*wrapper, COMMAND, "serve", *options]
+        self._command = [command, "serve", *options]
 
     def __enter__(self):
         try:
