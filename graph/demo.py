@@ -4,7 +4,6 @@ import asyncio
 import json
 import logging
 import math
-import random
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -68,10 +67,10 @@ class Network:
                 continue
             solar_hour = at / HOUR + sensor.longitude / 15
             celsius = sensor.usual + shared + 0.5 * _drift(sensor.name, at, 9 * HOUR)
-            celsius += 0.06 * _drift(sensor.name, at, 90)
+            celsius += 0.25 * _drift(sensor.name, at, 197)
             celsius += sensor.daily_swing * math.cos((solar_hour - 15) * math.tau / 24)
             if sensor.defrosts:
-                into_cycle = (at / HOUR + sensor.usual * 7) % 8
+                into_cycle = (at / HOUR + sensor.usual * 5.1) % 8
                 celsius += 7 * _bump(into_cycle - 4, width=0.4)
             if sensor.spike:
                 celsius += sensor.spike[1] * _bump(hours_ago - sensor.spike[0], width=1.3)
@@ -142,12 +141,11 @@ def _forest() -> Network:
             for r in readings
         ]
 
-    scatter = random.Random(7)
     sensors = [
         Sensor(
             f"mast-{n:02}",
-            round(44.210 + 0.0016 * n + scatter.uniform(-0.009, 0.009), 5),
-            round(-122.260 + 0.0050 * n + scatter.uniform(-0.003, 0.003), 5),
+            round(44.210 + 0.0011 * n + 0.011 * math.sin(2.4 * n), 5),
+            round(-122.260 + 0.0050 * n + 0.002 * math.cos(2.4 * n), 5),
             {"elevation": f"{420 + 65 * n} m", "canopy": "closed" if n % 3 else "open"},
             usual=15 - 0.45 * n,
             daily_swing=4 if n % 3 else 6,

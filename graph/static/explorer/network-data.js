@@ -50,7 +50,10 @@ export async function loadHeatmap({ name, sensors }, range, columns, signal) {
     every: interval.every,
     ...rangeVariables(range),
   }, signal);
-  return { heatmap, interval, values: heatmap.rows.flatMap((row) => row.mean) };
+  // A silent sensor has no row in the answer, and is the one that people most need to see.
+  const means = new Map(heatmap.rows.map((row) => [row.sensorName, row.mean]));
+  const rows = sensors.map(({ name }) => ({ sensorName: name, mean: means.get(name) ?? [] }));
+  return { heatmap: { ...heatmap, rows }, interval, values: [...means.values()].flat() };
 }
 
 /** The sensors that have a reading, coldest first. */

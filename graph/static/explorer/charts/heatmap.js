@@ -37,7 +37,8 @@ export class Heatmap extends TimePlot {
   show({ times, rows }, scale, interval, range) {
     const edges = [...times, times.at(-1) + interval.length];
     this.#view = { rows, scale, edges, interval };
-    this.element.style.height = `${38 + Math.min(Math.max(rows.length * 16, 280), rows.length * 44)}px`;
+    const height = Math.min(Math.max(rows.length * 16, innerHeight * 0.32), rows.length * 56);
+    this.element.style.height = `${32 + height}px`;
     this.draw([edges, edges.map(() => 0)], range);
   }
 

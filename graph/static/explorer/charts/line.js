@@ -8,8 +8,10 @@ const translucent = (rgb, alpha) => rgb.replace("rgb(", "rgba(").replace(")", `,
 export class LineChart extends TimePlot {
   #rows = [];
 
-  constructor(label, signal) {
-    super({ label, signal, options, describe: (plot) => this.#describe(plot.cursor.idx) });
+  /** `indent` is the width of the axis; by default, that of a heat map's labels. */
+  constructor(label, signal, indent) {
+    const indented = ({ accent, labelWidth }) => options(accent, indent ?? labelWidth);
+    super({ label, signal, options: indented, describe: (plot) => this.#describe(plot.cursor.idx) });
   }
 
   /** `rows` are `{time, value, min, max}`, oldest first; `value` is null where nothing was measured. */
@@ -39,7 +41,7 @@ function withBreaks(rows, { from, to }) {
   });
 }
 
-function options({ accent, labelWidth }) {
+function options(accent, indent) {
   const edge = { stroke: "transparent", points: { show: false } };
   // A reading with no neighbour has no line, so it gets a dot.
   const alone = (plot, series, isSparse) => {
@@ -58,7 +60,7 @@ function options({ accent, labelWidth }) {
       },
     },
     yAxis: {
-      size: labelWidth,
+      size: indent,
       values: (plot, ticks, index, space, step) =>
         ticks.map((value) => `${number(value, decimals(step))}°`),
     },

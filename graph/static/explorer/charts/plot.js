@@ -6,7 +6,7 @@ import { zoomTo } from "../range.js";
 
 export class TimePlot {
   #plot;
-  #pending;
+  #view;
   #tooltip = h("div", { class: "tooltip", hidden: true });
 
   /**
@@ -22,13 +22,15 @@ export class TimePlot {
       else this.#create({ width, height }, options, describe);
     });
     observer.observe(this.element);
-    signal.addEventListener("abort", () => observer.disconnect());
-    // The old page stays in view until the new one is ready.
-    signal.addEventListener("abort", () => addEventListener("pageswapped", () => this.#plot?.destroy(), { once: true }));
+    signal.addEventListener("abort", () => {
+      observer.disconnect();
+      // The old page stays in view until the new one is ready.
+      addEventListener("pageswapped", () => this.#plot?.destroy(), { once: true });
+    });
   }
 
   draw(columns, range) {
-    this.#pending = { columns, range };
+    this.#view = { columns, range };
     this.#plot?.setData(columns);
   }
 
@@ -43,7 +45,7 @@ export class TimePlot {
     const labelWidth = size.width < 520 ? 68 : 88;
     const { yScale, yAxis, hooks, cursor, ...rest } = options({ accent: style.accentColor, labelWidth });
     const timeAxis = {
-      size: 30,
+      size: 24,
       space: 84,
       values: (plot, times, index, space, step) => times.map((time) => tick(time, step)),
     };
@@ -54,7 +56,7 @@ export class TimePlot {
       padding: [8, 14, 0, 0],
       legend: { show: false },
       cursor: { y: false, drag: { setScale: false, dist: 6 }, bind: { dblclick: () => null }, ...cursor },
-      scales: { x: { range: () => [this.#pending.range.from, this.#pending.range.to] }, y: yScale },
+      scales: { x: { range: () => [this.#view.range.from, this.#view.range.to] }, y: yScale },
       axes: [{ ...axis, ...timeAxis }, { ...axis, ...yAxis }],
       hooks: {
         ...hooks,
@@ -64,7 +66,7 @@ export class TimePlot {
           if (width) zoomTo(plot.posToVal(left, "x"), plot.posToVal(left + width, "x"));
         }],
       },
-    }, this.#pending.columns, this.element);
+    }, this.#view.columns, this.element);
     this.#plot.over.append(this.#tooltip);
   }
 

@@ -34,7 +34,7 @@ export async function networksPage(_, signal) {
       about: `${count(sensors, "sensor")} in ${count(networks.length, "network")}`,
     }),
     h("div", { class: "regions" }, regions.map(({ name, networks }) =>
-      h("section", { "aria-label": name, style: { flexGrow: networks.length, flexBasis: `${networks.length * 300}px` } },
+      h("section", { "aria-label": name, style: { flexGrow: networks.length, flexBasis: `${networks.length * 370}px` } },
         h("h2", null, name),
         h("div", { class: "cards" }, networks.map((network) => card(network, signal)))))),
   ];
@@ -51,7 +51,7 @@ function card({ name, description, sensorCount }, signal) {
     const network = await loadNetwork({ network: name, first: SENSORS_ON_A_CARD }, signal);
     const sorted = byTemperature(network.sensors);
     const [low, high] = [sorted[0], sorted.at(-1)].map((sensor) => degrees(sensor?.latest.value));
-    show(latest, low === high ? low : [low, h("span", null, " to "), high]);
+    show(latest, sorted.length > 0 && (low === high ? low : [low, h("span", null, " to "), high]));
     show(facts,
       network.nextPage && `First ${SENSORS_ON_A_CARD} of `,
       count(network.sensorCount, "sensor"),

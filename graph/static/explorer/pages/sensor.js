@@ -40,7 +40,7 @@ export async function sensorPage({ network, sensor: name, filter }, signal) {
   const picker = new RangePicker(["15m", "6h", "24h", "7d", "30d", "1y", "all"]);
   const figures = h("div", { class: "figures" });
   const panel = new Panel("Temperature");
-  const chart = new LineChart(`Temperature of ${name} over time`, signal);
+  const chart = new LineChart(`Temperature of ${name} over time`, signal, 54);
   const live = liveBadge();
   panel.element.classList.add("tall");
 
