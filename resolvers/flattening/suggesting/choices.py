@@ -76,13 +76,18 @@ def ids(table: Table, time: Time | None) -> list[list[Column]]:
         if column.index is None
         and not (time and column is time.column)
         and table.coverage(column) > 0.5
-        and all(type(value) in (str, int) for value in column.values.values())
+        and _could_be_ids(column)
     ]
     scores = {column: _id_score(table, time, column) for column in usable}
     ranked = sorted(usable, key=lambda column: -scores[column])[:_IDS_TRIED]
     scores = {column: scores[column] for column in ranked if scores[column] > 0}
     starts = [[column] for column in ranked[:2] if scores.get(column, 0) >= _ENOUGH] or [[]]
     return [_completed(table, time, start + _qualifiers(start, ranked), scores) for start in starts]
+
+
+def _could_be_ids(column: Column) -> bool:
+    kinds = set(map(type, column.values.values()))
+    return bool not in kinds and kinds != {float}
 
 
 def _id_score(table: Table, time: Time | None, column: Column) -> float:

@@ -1,0 +1,109 @@
+"""Both case files, and the recipes in the docs, against a running server."""
+
+import gzip
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+from tests.flattening.support import DEVICES, FLATTENING, exactly, name_of
+from tests.importing.support import all_readings, run_command
+
+EVENT = "sensorName timestamp columns"
+PREVIEW = f"""
+query($payload: JSON!, $mapping: MappingInput, $sensor: String, $receivedAt: DateTime) {{
+  preview(payload: $payload, mapping: $mapping, sensor: $sensor, receivedAt: $receivedAt) {{
+    events {{ {EVENT} }} temperatures {{ sensorName timestamp value }} rejections {{ code }}
+  }}
+}}"""
+SUGGEST = """
+query($payload: JSON!) {
+  suggestMappings(payload: $payload) {
+    idProperties timestampProperty temperatureProperty unit timeZone timestampFormat
+    latitudeProperty longitudeProperty
+  }
+}"""
+RECIPES = re.findall(
+    r"^isotherm (import - --network (\S+) .*?) <<'END'\n(.*?)^END$",
+    (Path(__file__).parents[2] / "docs/sending-data.md").read_text(encoding="utf-8"),
+    re.DOTALL | re.MULTILINE,
+)
+
+
+def call_of(case):
+    return {name: case[name] for name in ("payload", "sensor", "receivedAt") if name in case}
+
+
+def codes(result):
+    return [problem["code"] for problem in result["rejections"]]
+
+
+def rows(readings):
+    return sorted((r["sensorName"], r["timestamp"], round(r["value"], 10)) for r in readings)
+
+
+@pytest.mark.parametrize("case", FLATTENING, ids=name_of)
+def test_flattening_case(api, case):
+    preview = api.data(PREVIEW, mapping=case["mapping"], **call_of(case))["preview"]
+    assert exactly(preview["events"]) == exactly(case["events"])
+    assert codes(preview) == case["rejections"]
+
+    network = api.create_network(**case["mapping"])
+    result = api.ingest(network, **call_of(case), settle=False)
+    assert (result["accepted"], codes(result)) == (len(case["events"]), case["rejections"])
+    sensors = api.every(network, None, "sensors", f"events {{ nodes {{ {EVENT} }} }}", first=100)
+    stored = [event for sensor in sensors for event in sensor["events"]["nodes"]]
+    assert sorted(map(exactly, stored)) == sorted(map(exactly, case["events"]))
+
+
+@pytest.mark.parametrize("case", DEVICES, ids=name_of)
+def test_device_case_through_ingest(api, case):
+    network = api.create_network(**case["mapping"])
+    result = api.ingest(network, **call_of(case), settle=False)
+    assert (result["temperatures"], codes(result)) == (
+        len(case["temperatures"]),
+        case["rejections"],
+    )
+    assert all_readings(api, network) == rows(case["temperatures"])
+
+
+@pytest.mark.parametrize("case", DEVICES, ids=name_of)
+def test_device_case_through_the_webhook(api, case):
+    network = api.create_network(**case["mapping"])
+    arguments = call_of(case)
+    body = arguments.pop("payload").encode()
+    for content, headers in ((body, {}), (gzip.compress(body), {"Content-Encoding": "gzip"})):
+        answer = api.http.post(
+            f"/ingest/{network}", params=arguments, content=content, headers=headers
+        )
+        assert (answer.status_code, codes(answer.json())) == (200, case["rejections"])
+        assert all_readings(api, network) == rows(case["temperatures"])
+
+
+def test_the_first_suggestion_reads_most_device_cases(api):
+    right = 0
+    for case in DEVICES:
+        mapping = api.data(SUGGEST, payload=case["payload"])["suggestMappings"][0]
+        preview = api.data(PREVIEW, mapping=mapping, **call_of(case))["preview"]
+        right += rows(preview["temperatures"]) == rows(case["temperatures"])
+    assert right == 16
+
+
+@pytest.mark.parametrize(("command", "name", "sample"), RECIPES, ids=[r[1] for r in RECIPES])
+def test_recipe(server, api, command, name, sample):
+    [case] = [case for case in DEVICES if case["name"] == name]
+    result = run_command(server, *shlex.split(command.replace("\\\n", "")), input=sample)
+    assert result.exit_code == 0, result.output
+    assert api.network(name, f"mapping {{ {' '.join(case['mapping'])} }}") == {
+        "mapping": case["mapping"]
+    }
+    stored, expected = all_readings(api, name), rows(case["temperatures"])
+    if case["mapping"]["timestampProperty"] is None:
+        stored, expected = ([row[::2] for row in found] for found in (stored, expected))
+    assert stored == expected
+
+
+def test_every_mapping_of_the_device_cases_has_a_recipe():
+    covered = [case["mapping"] for case in DEVICES if case["name"] in {r[1] for r in RECIPES}]
+    assert [case["name"] for case in DEVICES if case["mapping"] not in covered] == []

@@ -1,0 +1,30 @@
+from uuid import uuid4
+
+import click
+from click.testing import CliRunner
+
+from graph.cli.importing import import_files, import_sensors
+
+_commands = click.Group(commands=[import_files, import_sensors])
+
+
+def run_command(server, *arguments, input=None, key=None, url=None):
+    """In this process, which spares each of many small imports the start of an interpreter."""
+    env = {"ISOTHERM_URL": url or server.url, "ISOTHERM_KEY": server.key if key is None else key}
+    return CliRunner().invoke(
+        _commands, list(map(str, arguments)), input=input, env=env, catch_exceptions=False
+    )
+
+
+def new_name():
+    return f"net-{uuid4().hex[:12]}"
+
+
+def all_readings(api, network, unit="CELSIUS"):
+    """Sorted (sensor, time, value), of a small network."""
+    selection = f"name temperatures(first: 5000) {{ nodes {{ timestamp value(unit: {unit}) }} }}"
+    return sorted(
+        (sensor["name"], reading["timestamp"], round(reading["value"], 10))
+        for sensor in api.every(network, None, "sensors", selection, first=20)
+        for reading in sensor["temperatures"]["nodes"]
+    )
