@@ -113,6 +113,9 @@ class Engine(Protocol):
     async def clock_lead(self) -> float:
         """The seconds by which this host's clock is certainly ahead of the database's."""
 
+    async def tidy(self) -> None:
+        """Gives back the space of what has expired or was deleted, if that takes asking."""
+
     async def close(self) -> None: ...
 
 

@@ -21,6 +21,7 @@ from resolvers.tasks import Tasks, repeat
 log = logging.getLogger("isotherm")
 
 CLOCK_CHECK_SECONDS = 300
+TIDY_SECONDS = 10
 # What keeps a command from starting. The message of each is one line.
 STARTUP_ERRORS = (SettingError, StartupError)
 
@@ -41,6 +42,7 @@ class Service:
         """Needed by whatever changes networks, sensors or readings."""
         tasks = Tasks()
         tasks.start(repeat("Comparing clocks", CLOCK_CHECK_SECONDS, self._compare_clocks))
+        tasks.start(repeat("Tidying the database", TIDY_SECONDS, self.engine.tidy))
         self.settler.start()
         try:
             yield

@@ -101,6 +101,9 @@ class CassandraEngine:
         theirs: float = millis / 1000
         return max(before - theirs, min(time.time() - theirs, 0))
 
+    async def tidy(self) -> None:
+        """Compaction does it."""
+
     async def close(self) -> None:
         await asyncio.to_thread(self._cluster.shutdown)
 

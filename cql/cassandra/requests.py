@@ -14,7 +14,7 @@ from cassandra.query import BatchStatement, BatchType, BoundStatement
 
 from cql.cassandra.batching import Batch
 from cql.cassandra.connection import HEDGE_SECONDS
-from cql.cassandra.statements import Statement
+from cql.cassandra.statements import KEYSPACE, Statement
 from cql.engine import StorageRefused, StorageUnavailable
 
 # The driver blocks its caller once a connection is saturated.
@@ -22,8 +22,9 @@ MOST_IN_FLIGHT = 256
 
 
 class Requests:
-    def __init__(self, session: Any) -> None:
+    def __init__(self, session: Any, keyspace: str) -> None:
         self._session = session
+        self._keyspace = keyspace
         self._prepared: dict[str, Any] = {}
         # The driver re-prepares a batch's statements from a weak reference to whichever
         # preparation ended last, which may be a hedge that lost.
@@ -46,6 +47,7 @@ class Requests:
 
     async def _send(self, request: Any, routing_key: bytes | None, level: int) -> list[Any]:
         request._routing_key = routing_key
+        request.keyspace = self._keyspace
         request.consistency_level = level
         request.is_idempotent = True
         loop = asyncio.get_running_loop()
@@ -81,6 +83,7 @@ class Requests:
     async def _prepare_anywhere(self, text: str) -> None:
         """The driver does not hedge a preparation; a second call goes to the next node."""
         loop = asyncio.get_running_loop()
+        qualified = text.replace(KEYSPACE, self._keyspace)
         attempts = []
         for patience in (HEDGE_SECONDS, HEDGE_SECONDS, None):
             attempts.append(loop.run_in_executor(None, self._prepare_and_keep, text))

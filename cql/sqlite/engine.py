@@ -17,7 +17,6 @@ from cql.tables import Kind, Row, Table
 
 T = TypeVar("T")
 
-SWEEP_SECONDS = 10
 NAMES_A_QUERY = 500
 
 
@@ -32,7 +31,6 @@ class SqliteEngine:
         self._reader = open_connection(path)
         self._writer = open_connection(path)
         self._thread = ThreadPoolExecutor(1, "sqlite")
-        self._next_sweep = 0.0
 
     async def read(
         self, table: Table[Row], key: Key, span: Span, limit: int, reverse: bool = False
@@ -78,6 +76,10 @@ class SqliteEngine:
     async def clock_lead(self) -> float:
         return 0
 
+    async def tidy(self) -> None:
+        await self._transact(writing.sweep)
+        await self._on_writer(self._shrink)
+
     async def close(self) -> None:
         await asyncio.to_thread(self._thread.shutdown)
         self._reader.close()
@@ -101,22 +103,22 @@ class SqliteEngine:
 
     async def _transact(self, work: Callable[[sqlite3.Connection], T]) -> T:
         deadline = time.monotonic() + LOCK_WAIT_SECONDS
-        loop = asyncio.get_running_loop()
+
+        def commit() -> T:
+            # Behind another process's lock, each queued write would otherwise wait its own while.
+            if time.monotonic() > deadline:
+                raise StorageUnavailable("database is locked")
+            with self._writer as connection:
+                connection.execute("BEGIN IMMEDIATE")
+                return work(connection)
+
+        return await self._on_writer(commit)
+
+    async def _on_writer(self, work: Callable[[], T]) -> T:
         try:
-            return await loop.run_in_executor(self._thread, self._commit, work, deadline)
+            return await asyncio.get_running_loop().run_in_executor(self._thread, work)
         except sqlite3.OperationalError as error:
             raise StorageUnavailable(str(error)) from error
-
-    def _commit(self, work: Callable[[sqlite3.Connection], T], deadline: float) -> T:
-        if time.monotonic() > deadline:
-            raise StorageUnavailable("the database is locked")
-        if time.monotonic() > self._next_sweep:
-            self._next_sweep = time.monotonic() + SWEEP_SECONDS
-            self._commit(writing.sweep, deadline)
-            self._shrink()
-        with self._writer as connection:
-            connection.execute("BEGIN IMMEDIATE")
-            return work(connection)
 
     def _shrink(self) -> None:
         free, total = self._writer.execute(

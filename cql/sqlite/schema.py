@@ -84,8 +84,10 @@ def _migrate(connection: sqlite3.Connection, path: Path) -> int:
 
 
 def _definitions() -> Iterator[str]:
-    yield "CREATE TABLE IF NOT EXISTS tombstones (table_name TEXT, stamp INTEGER, slice BLOB)"
-    yield "CREATE INDEX IF NOT EXISTS tombstones_by_stamp ON tombstones (table_name, stamp)"
+    # The owner is the first column of the partition key: mostly a network.
+    yield "CREATE TABLE IF NOT EXISTS tombstones (table_name TEXT, owner, stamp INT, slice BLOB)"
+    yield "CREATE INDEX IF NOT EXISTS tombstones_by_owner ON tombstones (table_name, owner, stamp)"
+    yield "CREATE INDEX IF NOT EXISTS tombstones_by_age ON tombstones (stamp)"
     for table in TABLES:
         columns = [f'"{name}" {_TYPES.get(kind, "INTEGER")}' for name, kind in table.kinds.items()]
         columns += [f'"@{name}" INTEGER' for name in table.values]

@@ -63,11 +63,8 @@ def swap(
 
 def sweep(connection: sqlite3.Connection) -> None:
     """Removes what has expired."""
+    connection.execute("DELETE FROM tombstones WHERE stamp < ?", (expiry_stamp(GRACE_SECONDS),))
     for table in TABLES:
-        connection.execute(
-            "DELETE FROM tombstones WHERE table_name = ? AND stamp < ?",
-            (table.name, expiry_stamp(GRACE_SECONDS)),
-        )
         if table.ttl_seconds:
             connection.execute(
                 f"DELETE FROM {table.name} WHERE {age_column(table)} < ?",
@@ -88,15 +85,15 @@ def _delete(connection: sqlite3.Connection, delete: Delete) -> None:
         )
         connection.execute(f"UPDATE {table.name} SET {cleared} WHERE {rows}", [stamp, *values])
     connection.execute(
-        "INSERT INTO tombstones VALUES (?, ?, ?)",
-        (table.name, stamp, msgpack.encode((delete.key, delete.span))),
+        "INSERT INTO tombstones VALUES (?, ?, ?, ?)",
+        (table.name, delete.key[0], stamp, msgpack.encode((delete.key, delete.span))),
     )
 
 
 def _put(
     connection: sqlite3.Connection, table: Table[Any], columns: tuple[str, ...], puts: list[Put]
 ) -> None:
-    tombstones = _tombstones(connection, table, min(put.stamp for put in puts))
+    tombstones = _tombstones(connection, table, puts)
     values: list[Any] = []
     for put in puts:
         key, stamp, rows = put.key, put.stamp, put.rows
@@ -117,15 +114,18 @@ def _put(
 
 
 def _tombstones(
-    connection: sqlite3.Connection, table: Table[Any], since: int
+    connection: sqlite3.Connection, table: Table[Any], puts: list[Put]
 ) -> dict[Key, list[tuple[int, Span]]]:
+    """Those that are late enough to shadow one of the writes; mostly none."""
     found = defaultdict(list)
-    for stamp, encoded in connection.execute(
-        "SELECT stamp, slice FROM tombstones WHERE table_name = ? AND stamp >= ?",
-        (table.name, since),
-    ):
-        key, span = msgpack.decode(encoded, type=tuple[Key, Span])
-        found[key].append((stamp, span))
+    since = min(put.stamp for put in puts)
+    for owner in {put.key[0] for put in puts}:
+        for stamp, encoded in connection.execute(
+            "SELECT stamp, slice FROM tombstones WHERE table_name = ? AND owner = ? AND stamp >= ?",
+            (table.name, owner, since),
+        ):
+            key, span = msgpack.decode(encoded, type=tuple[Key, Span])
+            found[key].append((stamp, span))
     return found
 
 

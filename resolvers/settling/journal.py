@@ -20,6 +20,8 @@ from resolvers.reading import Reader
 LEASE = 15 * SECOND_STAMPS
 SILENCE = 30 * SECOND_STAMPS
 BUCKET = 5 * SECOND_STAMPS
+# An idle worker has no journal, and so writes nothing and leaves nothing to adopt.
+IDLE = 10 * SECOND_STAMPS
 
 # Where the notes that could not be applied are kept.
 SET_ASIDE = (bytes(16), 0)
@@ -48,6 +50,7 @@ class Journal:
         self._unfinished: dict[int, None] = {}
         self._buckets: set[int] = set()
         self._last_beat = 0
+        self._last_note = 0
         self._beating = asyncio.Lock()
 
     @property
@@ -59,6 +62,7 @@ class Journal:
         while True:
             lease_end = self._last_beat + LEASE
             if clock.stamp() >= lease_end:
+                self._last_note = clock.stamp()
                 await self.beat()
                 continue
             position = self.reserve()
@@ -74,7 +78,8 @@ class Journal:
 
     def reserve(self) -> int:
         """A position alone, for a note that is kept in an adopted journal."""
-        self._unfinished[position := clock.stamp()] = None
+        self._last_note = position = clock.stamp()
+        self._unfinished[position] = None
         self._report()
         return position
 
@@ -94,9 +99,12 @@ class Journal:
         self._report()
         before = self._last_beat
         async with self._beating:
-            if self._last_beat != before:
-                return
             stamp = clock.stamp()
+            if self._last_beat > before:
+                return
+            if self.is_done and stamp > self._last_note + IDLE:
+                await self.close()
+                return
             done_before = next(iter(self._unfinished), stamp)
             done = {bucket for bucket in self._buckets if bucket < done_before // BUCKET}
             row = (self.id, stamp, done_before)
@@ -109,7 +117,10 @@ class Journal:
 
     async def close(self) -> None:
         """Only a journal whose notes are all done may be closed."""
-        await _remove(self._engine, self.id, self._buckets, clock.stamp())
+        if self._last_beat or self._buckets:
+            self._last_beat = 0
+            await _remove(self._engine, self.id, self._buckets, clock.stamp())
+            self._buckets.clear()
 
     def _report(self) -> None:
         now = clock.stamp()

@@ -1,0 +1,73 @@
+"""The service in the test's own process, for what cannot be seen or caused through HTTP."""
+
+import asyncio
+import json
+from contextlib import asynccontextmanager
+
+from cql import database as databases
+from graph.execution.operations import GraphQLRequest
+from graph.transport.worker import Worker
+from resolvers.access import ADMINISTRATOR
+from resolvers.service import Service
+from resolvers.settings import Settings
+
+
+class Watched:
+    """A real engine, which also notes what is read, and lets a test step in before a write."""
+
+    def __init__(self, engine):
+        self.real = engine
+        self.reads = []
+        self.before_write = None
+
+    def __getattr__(self, name):
+        call = getattr(self.real, name)
+        if not name.startswith("read"):
+            return call
+
+        def noted(table, key, *arguments, **more):
+            self.reads.append((table.name, key))
+            return call(table, key, *arguments, **more)
+
+        return noted
+
+    async def write(self, *stages):
+        if self.before_write:
+            await self.before_write({write.table.name for stage in stages for write in stage})
+        await self.real.write(*stages)
+
+
+class Inside:
+    def __init__(self, service):
+        self.service = service
+        self.engine = service.engine
+        self._operations = Worker(service).operations
+
+    async def answer(self, query, **variables):
+        operation = await self._operations.prepare(GraphQLRequest(query, variables=variables), 0)
+        return json.loads(await self._operations.execute(operation, ADMINISTRATOR))
+
+    async def data(self, query, **variables):
+        answer = await self.answer(query, **variables)
+        assert "errors" not in answer, answer["errors"]
+        return answer["data"]
+
+
+@asynccontextmanager
+async def opened(database):
+    settings = Settings(database=database)
+    engine = Watched(databases.connect(settings.database_options()))
+    try:
+        yield Inside(Service(settings, engine))
+    finally:
+        await engine.close()
+
+
+def inside(server, work):
+    """Runs `await work(Inside)` on the server's database."""
+
+    async def run():
+        async with opened(server.database) as opened_inside:
+            return await work(opened_inside)
+
+    return asyncio.run(run())

@@ -1,0 +1,91 @@
+"""Both engines give stamps the same meaning, in whatever order the writes arrive."""
+
+import random
+from uuid import uuid4
+
+import pytest
+
+from cql.engine import EVERYTHING, Delete, Put, Span
+from cql.options import Consistency, must_overlap
+from cql.tables import SENSORS_BY_NETWORK, SUMMARIES_BY_SENSOR
+from resolvers import clock
+from tests.support.inside import inside
+
+COLUMNS = ("h00", "h01")
+
+
+def some_writes(chance, key):
+    for stamp in chance.sample(range(1, 1000), 30):
+        day = chance.randrange(6)
+        if chance.random() < 0.25:
+            span = chance.choice(
+                [Span(day, day + 2), Span(within=(day,)), Span(day), Span(stop=day)]
+            )
+            yield Delete(SUMMARIES_BY_SENSOR, key, span, stamp)
+        else:
+            cell = chance.choice([None, b"", chance.randbytes(3), chance.randbytes(3)])
+            yield Put(SUMMARIES_BY_SENSOR, key, (chance.choice(COLUMNS),), [(day, cell)], stamp)
+
+
+def in_order_of_stamps(writes):
+    cells = {}
+    for write in sorted(writes, key=lambda each: each.stamp):
+        if isinstance(write, Put):
+            ((day, cell),) = write.rows
+            cells[day, write.columns[0]] = cell
+        else:
+            span = write.span
+            days = span.within or range(span.start or 0, 99 if span.stop is None else span.stop)
+            cells = {key: cell for key, cell in cells.items() if key[0] not in days}
+    return {key: cell for key, cell in cells.items() if cell is not None}
+
+
+def test_the_greatest_stamp_wins_also_after_a_deletion(server):
+    async def compare(service):
+        for seed in range(20):
+            key = (uuid4().bytes, "a", 2025)
+            writes = list(some_writes(random.Random(seed), key))
+            for write in writes:
+                write.stamp += origin
+                await service.engine.write([write])
+            rows = await service.engine.read(SUMMARIES_BY_SENSOR, key, EVERYTHING, 100)
+            assert {
+                (day, column): cell
+                for day, *cells in rows
+                for column, cell in zip(COLUMNS, cells, strict=False)
+                if cell is not None
+            } == in_order_of_stamps(writes)
+
+    origin = clock.stamp()  # old tombstones are swept
+    inside(server, compare)
+
+
+def test_a_set_only_grows(server):
+    async def add(service):
+        key = (uuid4().bytes,)
+        for stamp, month in enumerate([12, 1, 112, 12, 2], 1):
+            await service.engine.write(
+                [Put(SENSORS_BY_NETWORK, key, ("months",), [("a", month)], 9 - stamp)]
+            )
+        (row,) = await service.engine.read_named(SENSORS_BY_NETWORK, key, ["a", "b"])
+        return row[1 + list(SENSORS_BY_NETWORK.values).index("months")]
+
+    assert inside(server, add) == [1, 2, 12, 112]
+
+
+@pytest.mark.parametrize(
+    ("read", "write", "replication", "overlap"),
+    [
+        ("QUORUM", "QUORUM", {"a": 3, "b": 3}, True),
+        ("ONE", "ONE", {"a": 1}, True),
+        ("ONE", "ANY", {"a": 1}, False),
+        ("ONE", "QUORUM", {"a": 3}, False),
+        ("ONE", "ALL", {"a": 3}, True),
+        ("TWO", "TWO", {"a": 3}, True),
+        ("LOCAL_QUORUM", "LOCAL_QUORUM", {"a": 3}, True),
+        ("LOCAL_QUORUM", "LOCAL_QUORUM", {"a": 3, "b": 3}, False),
+        ("LOCAL_QUORUM", "EACH_QUORUM", {"a": 3, "b": 3}, True),
+    ],
+)
+def test_which_levels_overlap(read, write, replication, overlap):
+    assert must_overlap(Consistency(read), Consistency(write), replication, "a") is overlap
