@@ -86,7 +86,13 @@ class Node:
         ]
         with self.log.open("a") as log:
             self._process = subprocess.Popen(
-                command, cwd=self.folder, stdin=subprocess.DEVNULL, stdout=log, stderr=log
+                command,
+                cwd=self.folder,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                # As for a server. Linux shares the cores by session, and would starve the node.
+                start_new_session=True,
             )
 
     def wait_until_listening(self):
