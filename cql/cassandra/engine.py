@@ -26,13 +26,12 @@ NAMES_A_QUERY = 200
 class CassandraEngine:
     def __init__(self, options: CassandraOptions) -> None:
         session = connect(options)
-        session.set_keyspace(options.keyspace)
         session.client_protocol_handler = PlainValues
         # Every read has a LIMIT, and continues by key.
         session.default_fetch_size = None
         self._cluster = session.cluster
         self._keyspace = options.keyspace
-        self._requests = Requests(session)
+        self._requests = Requests(session, options.keyspace)
         self._read_level = ConsistencyLevel.name_to_value[options.read_consistency]
         self._write_level = ConsistencyLevel.name_to_value[options.write_consistency]
 

@@ -86,7 +86,7 @@ class Requests:
         qualified = text.replace(KEYSPACE, self._keyspace)
         attempts = []
         for patience in (HEDGE_SECONDS, HEDGE_SECONDS, None):
-            attempts.append(loop.run_in_executor(None, self._prepare_and_keep, text))
+            attempts.append(loop.run_in_executor(None, self._prepare_and_keep, qualified))
             done, _ = await asyncio.wait(attempts, timeout=patience, return_when="FIRST_COMPLETED")
             if done:
                 break

@@ -26,7 +26,7 @@ def select(table: Table[Any], key: list[bytes], span: Span, limit: int, reverse:
         first = next(iter(table.clustering))
         order = f" ORDER BY {first} {'ASC' if first in table.descending else 'DESC'}"
     return (
-        f"SELECT {_columns(table)} FROM {KEYSPACE}.{table.name} WHERE {_partition(table)}{bounds}{order} "
+        f"SELECT {_columns(table)} FROM {_name(table)} WHERE {_partition(table)}{bounds}{order} "
         "LIMIT ?",
         [*key, *values, pack_int(limit)],
     )
@@ -41,7 +41,7 @@ def select_each(table: Table[Any], keys: list[list[bytes]], span: Span, limit: i
     bounds, values = _bounds(table, span)
     first, _, *rest = keys[0]
     return (
-        f"SELECT {varying}, {_columns(table)} FROM {KEYSPACE}.{table.name} WHERE {partitions}{bounds} "
+        f"SELECT {varying}, {_columns(table)} FROM {_name(table)} WHERE {partitions}{bounds} "
         "PER PARTITION LIMIT ?",
         [first, pack_collection([key[1] for key in keys]), *rest, *values, pack_int(limit)],
     )
@@ -50,7 +50,7 @@ def select_each(table: Table[Any], keys: list[list[bytes]], span: Span, limit: i
 def select_named(table: Table[Any], key: list[bytes], names: Sequence[str]) -> Statement:
     (column,) = table.clustering
     return (
-        f"SELECT {_columns(table)} FROM {KEYSPACE}.{table.name} WHERE {_partition(table)} AND {column} IN ?",
+        f"SELECT {_columns(table)} FROM {_name(table)} WHERE {_partition(table)} AND {column} IN ?",
         [*key, pack_collection([name.encode() for name in names])],
     )
 
@@ -60,7 +60,7 @@ def mutations(write: Write, key: list[bytes]) -> tuple[str, list[Values], int]:
     table, stamp = write.table, pack_bigint(write.stamp)
     if isinstance(write, Delete):
         bounds, values = _bounds(table, write.span)
-        text = f"DELETE FROM {KEYSPACE}.{table.name} USING TIMESTAMP ? WHERE {_partition(table)}{bounds}"
+        text = f"DELETE FROM {_name(table)} USING TIMESTAMP ? WHERE {_partition(table)}{bounds}"
         return text, [[stamp, *key, *values]], 2 * sum(map(len, values))
     text, packers = _update(table, write.columns)
     runs: list[Values] = []
@@ -94,14 +94,14 @@ def swap(
     if version is None:
         columns = [*table.partition, *table.clustering, *(changes or ())]
         return (
-            f"INSERT INTO {KEYSPACE}.{table.name} ({', '.join(columns)}) "
+            f"INSERT INTO {_name(table)} ({', '.join(columns)}) "
             f"VALUES ({', '.join('?' * len(columns))}) IF NOT EXISTS",
             [*key, name.encode(), *cells],
         )
     action = (
-        f"DELETE FROM {KEYSPACE}.{table.name}"
+        f"DELETE FROM {_name(table)}"
         if changes is None
-        else f"UPDATE {KEYSPACE}.{table.name} SET {_equal(changes, ', ')}"
+        else f"UPDATE {_name(table)} SET {_equal(changes, ', ')}"
     )
     return (
         f"{action} WHERE {row} IF version = ?",
@@ -121,13 +121,17 @@ def _update(
     )
     in_row = [*table.clustering, *columns]
     return (
-        f"UPDATE {KEYSPACE}.{table.name} USING TIMESTAMP ? SET {cells} "
+        f"UPDATE {_name(table)} USING TIMESTAMP ? SET {cells} "
         f"WHERE {_partition(table)} AND {_equal(table.clustering)}",
         [
             (in_row.index(name), PACKERS[table.kinds[name]])
             for name in (*columns, *table.clustering)
         ],
     )
+
+
+def _name(table: Table[Any]) -> str:
+    return f"{KEYSPACE}.{table.name}"
 
 
 def _bounds(table: Table[Any], span: Span) -> tuple[str, list[bytes]]:
