@@ -40,6 +40,7 @@ SAME = {
     "semicolons-and-decimal-commas": GERMAN,
     "thousands": GERMAN.replace("1200,25", "1.200,25"),
     "quoted-decimal-commas": '"' + GERMAN.strip().replace(";", '","').replace("\n", '"\n"') + '"',
+    "typographic-numbers": CLEAN.replace("-1.5", "\u2212\uff11.5"),
     "tabs": CLEAN.replace(",", "\t"),
     "padded": CLEAN.replace(",", " ,  "),
     "title": '[Export] "Cold room; January, 2013\nstation,North\n,,,\n' + CLEAN,
@@ -173,6 +174,14 @@ def test_a_broken_line_of_json_costs_only_itself(api, load):
     assert "lines 3-4" in result.stderr
 
 
+def test_a_log_whose_first_line_was_cut(server, api, tmp_path):
+    network = new_name()
+    path = tmp_path / "log.jsonl"
+    path.write_text('emp": 4}\n' + LINES)
+    result = run_command(server, "import", path, "--network", network, "--region", "r", *FLAGS)
+    assert (result.exit_code, all_readings(api, network)) == (1, READINGS)
+
+
 def test_an_array_longer_than_what_is_read_at_once(api, load):
     network = new_name()
     messages = [
@@ -196,8 +205,10 @@ def test_an_array_longer_than_what_is_read_at_once(api, load):
         (gzip.compress(CLEAN.encode())[:-20], "damaged gzip"),
         ("station,time,temp,temp\na,2013-02-01,1,2", 'more than one column "temp"'),
         ('{"id": "a", "time": "2013-02-01", "temp": 4}', "Suggested mapping: --id id"),
+        ("station,time,temp\na,41305.25,1", "a spreadsheet's day numbers"),
+        ('[{"station": "a", "temp": NaN}]', "JSON has no NaN"),
     ],
-    ids=["empty", "trailing-comma", "cut-short", "gzip", "twice", "wrong-mapping"],
+    ids=["empty", "trailing-comma", "cut-short", "gzip", "twice", "wrong-mapping", "serial", "nan"],
 )
 def test_a_file_that_cannot_be_read_creates_nothing(api, load, content, says):
     network = new_name()

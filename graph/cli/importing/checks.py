@@ -17,6 +17,8 @@ from resolvers.flattening.patterns import fitting_patterns, patterns_like
 from resolvers.flattening.suggesting.signs import says_temperature, unit_in
 from resolvers.flattening.times import parse_date_and_time, read_time
 
+_SPREADSHEET_DAY = re.compile(r"[34]\d{4}([.,]\d+)?")
+
 
 def check_unit(source: Source, mapping: MappingFields, network: Network) -> None:
     """A property's name may give its unit away."""
@@ -37,6 +39,11 @@ def time_format(
     mapping = (network.mapping or {}) | overlay
     times = list(_times(sample, source.timestamp_property or mapping.get("timestampProperty")))
     found: MappingFields = {}
+    if times and all(_SPREADSHEET_DAY.fullmatch(text) for _, text in times):
+        say(
+            f'{source.name}: times such as "{times[0][1]}" look like a spreadsheet\'s day numbers. '
+            "Format that column as a date and time, and save it again."
+        )
     if not mapping.get("timestampFormat"):
         layouts = defaultdict(list)
         for record, text in times:

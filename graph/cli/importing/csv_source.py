@@ -103,6 +103,8 @@ def _records(
     name: str, table: Table, columns: _Columns, options: Options
 ) -> Iterator[Record | Unreadable]:
     marks = decimal_marks(table, columns.numbers, columns.ids + columns.time)
+    # Sent as null when empty, so that a rejection says so and does not suspect the mapping.
+    needed = [columns.names[at] for at in columns.ids + columns.time[:1]]
     rewrites_times = not options.mapping.get("timestampFormat")
 
     def value(row: Row, at: int) -> object:
@@ -119,7 +121,7 @@ def _records(
         if isinstance(row, Unreadable):
             yield row
             continue
-        message: dict[str, object] = {}
+        message: dict[str, object] = dict.fromkeys(needed)
         for at, cell in enumerate(row.cells):
             if at in columns.ids:
                 if cell not in ("", "NA"):

@@ -140,5 +140,7 @@ class Importer:
             if error.code == "LIMIT_EXCEEDED":
                 return
             raise
+        if len(sample) > 1:  # many messages at one time of arrival would replace each other
+            suggestions = [mapping for mapping in suggestions if mapping["timestampProperty"]]
         for rank, mapping in enumerate(suggestions[:3]):
             say(f"{'Or' if rank else 'Suggested mapping'}: {as_flags(mapping)}", err=False)

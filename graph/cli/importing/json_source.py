@@ -13,6 +13,7 @@ from resolvers.limits import MIB
 
 _CHUNK = MIB
 _LARGEST_MESSAGE = 64 * MIB
+_LINES_NAME = re.compile(r"\.(jsonl|ndjson)(\.gz)?$", re.IGNORECASE)
 _SPACE = re.compile(r"\s*")
 
 # The server's own parser, so that one bad message cannot fail the request that it is in.
@@ -21,7 +22,10 @@ _find_end = json.JSONDecoder(parse_int=str).raw_decode
 
 
 def json_source(file: TextFile) -> Source:
-    is_lines = file.head.lstrip().startswith("{") and isinstance(_record(0, file.head), Record)
+    first = file.head.strip()
+    is_whole = first.startswith("{") and isinstance(_record(0, first), Record)
+    # The name lets a log through whose first line was cut.
+    is_lines = is_whole or (_LINES_NAME.search(file.name) and first != "{" and first[0] != "[")
     records = _lines(file) if is_lines else _Values(file).records()
     return Source(file.name, records, file.progress)
 
@@ -30,7 +34,10 @@ def _record(line: int, text: str) -> Record | Unreadable:
     try:
         decode(text)
     except msgspec.DecodeError as error:
-        return Unreadable(line, f"Not JSON: {str(error).removeprefix('JSON is malformed: ')}.")
+        cause = str(error).removeprefix("JSON is malformed: ")
+        if re.search(r"[:,\[]\s*(NaN|-?Infinity)", text):
+            cause += ". JSON has no NaN or Infinity; write null"
+        return Unreadable(line, f"Not JSON: {cause}.")
     except RecursionError:
         return Unreadable(line, "The message is nested too deep.")
     return Record(line, text)

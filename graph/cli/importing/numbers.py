@@ -9,14 +9,15 @@ from graph.cli.importing.tables import Table
 ABSENT = frozenset({"", "NA", "N/A", "n/a", "#N/A", "NULL", "null"})
 
 _LONGEST = 40
-_MINUS = str.maketrans("\u2212", "-")
+# The typographic minus, and the full-width forms of East Asian keyboards.
+_TO_ASCII = {0x2212: "-"} | {0xFEE0 + ord(plain): plain for plain in "+,-.0123456789"}
 
 
 def _form(decimal: str, grouping: str) -> re.Pattern[str]:
     # A leading zero, as in 007, marks a code and not a number.
     whole = rf"0|[1-9]\d*|[1-9]\d{{0,2}}(?:[{grouping}'\u2019 \u00a0\u202f]\d{{3}})+"
     return re.compile(
-        rf"([-+\u2212]?)(?=[{decimal}]?\d)({whole})?(?:[{decimal}](\d+))?([eE][-+]?\d+)?", re.ASCII
+        rf"([-+]?)(?=[{decimal}]?\d)({whole})?(?:[{decimal}](\d+))?([eE][-+]?\d+)?", re.ASCII
     )
 
 
@@ -31,6 +32,8 @@ def read_number(cell: str, mark: str | None) -> int | float | None:
     """`mark` is the column's decimal mark, if known."""
     if len(cell) > _LONGEST:
         return None
+    if not cell.isascii():
+        cell = cell.translate(_TO_ASCII)
     match = _FORMS[mark or "."].fullmatch(cell)
     if match and not mark and "," in cell and _FORMS[","].fullmatch(cell):
         raise AmbiguousNumber
@@ -39,7 +42,7 @@ def read_number(cell: str, mark: str | None) -> int | float | None:
     if not match:
         return None
     sign, whole, fraction, exponent = match.groups("")
-    digits = sign.translate(_MINUS) + (whole if whole.isdigit() else re.sub(r"\D", "", whole))
+    digits = sign + (whole if whole.isdigit() else re.sub(r"\D", "", whole))
     if not fraction and not exponent:
         return int(digits)
     number = float(f"{digits}.{fraction}{exponent}")

@@ -13,6 +13,7 @@ from graph.cli.importing.records import Options, Source
 
 # A table may begin with a bracket too, in a title such as [Logger 3].
 _JSON_START = re.compile(r"\s*(\{|\[\s*([\[\]{\"\d]|null|$))")
+_JSON_NAME = re.compile(r"\.(jsonl?|ndjson)(\.gz)?$", re.IGNORECASE)
 _TABLE_NAME = re.compile(r"\.[ct]sv(\.gz)?$", re.IGNORECASE)
 
 
@@ -26,7 +27,9 @@ def open_source(path: str, options: Options) -> Iterator[Source]:
         file = with_first_row(opened)
         if exported := export_source(file, options):
             yield exported
-        elif _JSON_START.match(file.head) and not _TABLE_NAME.search(path):
+        elif _JSON_NAME.search(path) or (
+            _JSON_START.match(file.head) and not _TABLE_NAME.search(path)
+        ):
             yield json_source(file)
         else:
             yield csv_source(file, options)

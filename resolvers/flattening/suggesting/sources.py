@@ -73,7 +73,8 @@ def sources_in(leaves: list[Leaf]) -> list[Source]:
         if any(r.score >= LIKELY or (r.score and r.number is not None) for r in source.readings):
             source = _with_label(_with_star(source, named))
             sources.setdefault(source.keys, source)
-    return sorted(sources.values(), key=lambda source: -source.score)[:_CONSIDERED]
+    best = sorted(sources.values(), key=lambda source: -source.score)[:_CONSIDERED]
+    return [source for source in best if source.score > best[0].score / 3]
 
 
 def _reading(leaf: Leaf, number: float | None, legend: str | None) -> Reading:
