@@ -66,7 +66,6 @@ export async function watch({ network, sensors, onReadings, onConnected, signal 
     url: socketEndpoint,
     connectionParams: authorization,
     retryAttempts: 0, // its own retry would repeat the first cursor
-    on: { connected: () => onConnected(true) },
   });
   signal.addEventListener("abort", () => client.dispose().catch(() => {}));
   let after = null;
@@ -78,6 +77,7 @@ export async function watch({ network, sensors, onReadings, onConnected, signal 
         if (errors) throw errors;
         after = data.temperatures.cursor;
         pause = SECOND;
+        onConnected(true); // the first batch comes at once
         onReadings(data.temperatures.readings);
       }
     } catch (errors) {

@@ -15,7 +15,8 @@ export function heading({ trail = [], title, badge, about, controls }) {
 export function liveBadge() {
   const element = h("span", { class: "live", role: "status" });
   const onConnected = (isConnected) => {
-    element.textContent = isConnected ? "Live" : "Reconnecting";
+    const text = isConnected ? "Live" : "Reconnecting";
+    if (element.textContent !== text) element.textContent = text; // a screen reader says each change
     element.classList.toggle("lost", !isConnected);
   };
   return { element, onConnected };
