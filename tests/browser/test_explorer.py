@@ -6,6 +6,8 @@ from urllib.parse import urlencode
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.server import Server
+
 MARKUP = "<img src=x onerror=alert(1)>"
 
 
@@ -89,6 +91,19 @@ def test_a_zoomed_chart_has_a_link_without_the_key(page, demo, visit):
     expect(page.locator(".range [aria-current=true]")).to_have_text("24h")
 
 
+def test_a_drag_on_the_heat_map_zooms_and_a_click_opens_a_sensor_there(page, visit):
+    visit(network="canal-greenhouse")
+    cells = panel(page, "Heat map").locator(".u-over")
+    cells.drag_to(cells, source_position={"x": 100, "y": 9}, target_position={"x": 300, "y": 9})
+    expect(page.locator(".range [aria-current=true]")).to_have_count(0)
+    expect(page.get_by_role("heading", level=1)).to_have_text("canal-greenhouse")
+    zoomed = page.locator(".caption").inner_text()
+
+    cells.click(position={"x": 200, "y": 9})
+    expect(page.get_by_role("heading", level=1)).to_have_text("bay-1")
+    expect(page.locator(".caption")).to_have_text(zoomed)
+
+
 def test_the_keyboard_keeps_its_place_while_zooming(page, visit):
     visit(network="canal-greenhouse")
     page.get_by_role("button", name="Zoom in").focus()
@@ -117,6 +132,23 @@ def test_readings_show_as_they_arrive_in_the_chosen_unit(page, admin, visit):
     expect(figure(page, "Latest")).to_have_text("212.0 °F")
 
 
+def test_a_page_left_open_outlives_a_restart_of_the_server(page, tmp_path, console):
+    with Server(tmp_path) as server, server.api() as api:
+        network = api.create_network()
+        api.ingest(network, reading("probe", 10))
+        page.goto(f"{server.url}/#key={server.key}&network={network}")
+        expect(page.locator(".live")).to_have_text("Live")
+
+        server.stop()
+        expect(page.locator(".live")).to_have_text("Reconnecting")
+        server.start()
+        api.ingest(network, reading("probe", 11))
+        expect(page.locator(".live")).to_have_text("Live", timeout=60_000)
+        expect(figure(page, "Warmest")).to_have_text("11.0 °C")
+        page.close()
+    console[:] = [text for text in console if "ERR_CONNECTION" not in text]
+
+
 def test_old_data_is_found_and_shown_in_local_time(page, admin, visit):
     network = admin.create_network()
     noon = datetime(2013, 6, 1, 12, tzinfo=UTC)
@@ -135,9 +167,10 @@ def test_old_data_is_found_and_shown_in_local_time(page, admin, visit):
 def test_a_large_network_is_paged_searched_and_charted_in_part(page, admin, visit):
     network = admin.create_network()
     admin.ingest(network, [reading(f"s{n:04}", n % 30) for n in range(2000)])
+    admin.ingest(network, reading("s0000", 5, datetime.now(UTC) - timedelta(days=20)))
 
     visit(network=network, range="1y")
-    expect(page.locator(".notice")).to_contain_text("500 hours at a time")
+    expect(page.locator(".notice")).to_contain_text("250 hours at a time")
     sensors = panel(page, "Sensors").get_by_role("listitem")
     expect(sensors).to_have_count(40)
     page.get_by_role("link", name="Next page").click()
@@ -158,7 +191,7 @@ def test_markup_in_names_stays_text(page, admin, visit):
     expect(page.locator(".tooltip").first).to_contain_text(MARKUP)
     expect(panel(page, "Latest rejected messages")).to_contain_text(MARKUP)
     expect(page.locator("main img")).to_have_count(0)
-    panel(page, "Sensors").get_by_role("link", name=MARKUP).click()
+    panel(page, "Sensors").get_by_title(MARKUP).click()
     expect(page.get_by_role("heading", level=1)).to_have_text(MARKUP)
     expect(panel(page, "Events").get_by_role("cell", name=MARKUP)).to_have_count(2)
     expect(page.locator("main img")).to_have_count(0)

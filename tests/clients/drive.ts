@@ -47,10 +47,13 @@ async function until(condition: () => boolean) {
 }
 
 const scenarios: Record<string, () => Promise<unknown>> = {
-  audits: () => Promise.all(serverAudits({ url: `${server}/graphql` }).map(async ({ fn }) => {
-    const result = await fn();
-    return { name: result.name, failure: result.status === "ok" ? null : result.reason };
-  })),
+  audits: () =>
+    Promise.all(
+      serverAudits({ url: `${server}/graphql` }).map(async ({ fn }) => {
+        const result = await fn();
+        return { name: result.name, failure: result.status === "ok" ? null : result.reason };
+      }),
+    ),
 
   async pages() {
     const pages = [];

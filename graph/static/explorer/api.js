@@ -49,7 +49,9 @@ export async function requestNetwork(query, variables, signal) {
 export async function requestSensor(query, variables, signal) {
   const { sensor } = await requestNetwork(query, variables, signal);
   if (sensor) return sensor;
-  throw new ApiError({ message: `${variables.network} has no sensor named “${variables.sensor}”.` });
+  throw new ApiError({
+    message: `${variables.network} has no sensor named “${variables.sensor}”.`,
+  });
 }
 
 const ARRIVALS = `subscription ($network: String!, $sensors: [String!], $after: String) {

@@ -26,28 +26,71 @@ export const empty = (title, ...advice) =>
   h("div", { class: "empty" }, h("strong", null, title), h("p", null, advice));
 
 export const failure = (error, retry) =>
-  h("div", { class: "failure", role: "alert" },
+  h(
+    "div",
+    { class: "failure", role: "alert" },
     h("span", null, error.message),
-    retry && h("button", { type: "button", onclick: retry }, "Try again"));
+    retry &&
+      error.code !== "BAD_INPUT" &&
+      h("button", { type: "button", onclick: retry }, "Try again"),
+  );
 
 export const field = (label, input, hint) =>
   h("label", { class: "field" }, h("span", null, label), input, hint && h("small", null, hint));
 
 export const figure = (label, value, detail) =>
-  h("div", { class: "figure" },
-    h("span", null, label), h("strong", null, value), h("small", null, detail));
+  h(
+    "div",
+    { class: "figure" },
+    h("span", null, label),
+    h("strong", null, value),
+    h("small", null, detail),
+  );
 
 export const table = (headings, rows) =>
-  h("table", null,
-    h("thead", null, h("tr", null, headings.map((text) => h("th", { scope: "col" }, text)))),
-    h("tbody", null, rows.map((cells) => h("tr", null, cells.map((cell) => h("td", null, cell))))));
+  h(
+    "table",
+    null,
+    h(
+      "thead",
+      null,
+      h(
+        "tr",
+        null,
+        headings.map((text) => h("th", { scope: "col" }, text)),
+      ),
+    ),
+    h(
+      "tbody",
+      null,
+      rows.map((cells) =>
+        h(
+          "tr",
+          null,
+          cells.map((cell) => h("td", null, cell)),
+        ),
+      ),
+    ),
+  );
 
 export const scroller = (label, ...children) =>
   h("div", { class: "scroller", role: "group", "aria-label": label, tabindex: 0 }, children);
 
 export const problemList = (problems, kind) =>
-  h("ul", { class: `problems ${kind}` }, problems.map(({ code, message, pointer }) =>
-    h("li", null, h("code", null, code), " ", message, pointer && h("small", null, ` at ${pointer}`))));
+  h(
+    "ul",
+    { class: `problems ${kind}` },
+    problems.map(({ code, message, pointer }) =>
+      h(
+        "li",
+        null,
+        h("code", null, code),
+        " ",
+        message,
+        pointer && h("small", null, ` at ${pointer}`),
+      ),
+    ),
+  );
 
 export const onSubmit = (action) => (event) => {
   event.preventDefault();
@@ -62,8 +105,13 @@ export class Panel {
 
   constructor(title, ...content) {
     show(this.body, content);
-    this.element = h("section", { class: "panel", "aria-label": title },
-      h("header", null, h("h2", null, title), this.aside), this.#alert, this.body);
+    this.element = h(
+      "section",
+      { class: "panel", "aria-label": title },
+      h("header", null, h("h2", null, title), this.aside),
+      this.#alert,
+      this.body,
+    );
   }
 
   /** Shows `element`, without disturbing it if it is already on show. */
@@ -77,7 +125,11 @@ export class Panel {
       await work();
       show(this.#alert);
     } catch (error) {
-      if (error.name !== "AbortError") show(this.#alert, failure(error, () => this.load(work)));
+      if (error.name !== "AbortError")
+        show(
+          this.#alert,
+          failure(error, () => this.load(work)),
+        );
     }
     this.element.ariaBusy = "false";
   }

@@ -52,10 +52,23 @@ export function ago(timestamp) {
   const age = Date.now() - Date.parse(timestamp);
   if (age < -MINUTE || age > 30 * DAY) return toMinute(timestamp);
   if (age < 10 * SECOND) return "just now";
-  const units = [[DAY, "d"], [HOUR, "h"], [MINUTE, "min"], [SECOND, "s"]];
+  const units = [
+    [DAY, "d"],
+    [HOUR, "h"],
+    [MINUTE, "min"],
+    [SECOND, "s"],
+  ];
   const [length, symbol] = units.find(([length]) => age >= length);
   return `${Math.floor(age / length)} ${symbol} ago`;
 }
 
 /** A column's value as text. */
 export const cell = (value) => (typeof value === "string" ? value : JSON.stringify(value));
+
+/** Cuts out the middle, since sensors' names tend to differ at the end. */
+export function shortened(name, most) {
+  const letters = [...name];
+  if (letters.length <= most) return name;
+  const head = Math.floor((most - 1) / 2);
+  return `${letters.slice(0, head).join("")}…${letters.slice(head + 1 - most).join("")}`;
+}

@@ -48,10 +48,13 @@ async function render() {
 }
 
 const errorPage = (error) =>
-  h("div", { class: "panel narrow" },
+  h(
+    "div",
+    { class: "panel narrow" },
     h("h1", null, "This page cannot be shown"),
     failure(error, render),
-    h("a", { href: "#" }, "All networks"));
+    h("a", { href: "#" }, "All networks"),
+  );
 
 /** Keeps the keyboard's place within a page, and starts at the top of a new one. */
 function arrive(focused) {
@@ -71,13 +74,35 @@ function showSettings({ page = "networks" }) {
     anchor.ariaCurrent = String(anchor.dataset.page === page);
   }
   const button = (attributes, text, change) =>
-    h("button", { type: "button", ...attributes, onclick: () => { change(); redraw(); } }, text);
+    h(
+      "button",
+      {
+        type: "button",
+        ...attributes,
+        onclick: () => {
+          change();
+          redraw();
+        },
+      },
+      text,
+    );
   const label = `Switch to the ${other} theme`;
-  show(document.getElementById("settings"),
-    h("div", { class: "segments", role: "group", "aria-label": "Unit" }, ["°C", "°F"].map((symbol) =>
-      button({ id: `unit-${symbol[1]}`, "aria-pressed": String(symbol === unit()) }, symbol, () => setUnit(symbol)))),
-    button({ id: "theme", title: label, "aria-label": label }, h("i"), () => localStorage.setItem("isotherm:theme", other)),
-    storedKey() && button({}, "Sign out", forgetKey));
+  show(
+    document.getElementById("settings"),
+    h(
+      "div",
+      { class: "segments", role: "group", "aria-label": "Unit" },
+      ["°C", "°F"].map((symbol) =>
+        button({ id: `unit-${symbol[1]}`, "aria-pressed": String(symbol === unit()) }, symbol, () =>
+          setUnit(symbol),
+        ),
+      ),
+    ),
+    button({ id: "theme", title: label, "aria-label": label }, h("i"), () =>
+      localStorage.setItem("isotherm:theme", other),
+    ),
+    storedKey() && button({}, "Sign out", forgetKey),
+  );
 }
 
 if (window.uPlot && window.graphqlWs) {
@@ -91,6 +116,11 @@ if (window.uPlot && window.graphqlWs) {
   render();
 } else {
   takeKeyFromAddress();
-  show(main, empty("The explorer's libraries could not be loaded",
-    "Isotherm was built without npm, so this page needs the internet."));
+  show(
+    main,
+    empty(
+      "The explorer's libraries could not be loaded",
+      "Isotherm was built without npm, so this page needs the internet.",
+    ),
+  );
 }

@@ -1,8 +1,10 @@
 // What the overview and a network's own page both read.
 
 import { requestNetwork } from "./api.js";
-import { intervalFor, rangeVariables } from "./range.js";
+import { HOURLY, intervalFor, rangeVariables } from "./range.js";
 import { HOUR } from "./timing.js";
+
+const COLUMNS = 200;
 
 const NETWORK = `query ($network: String!, $first: Int!, $prefix: String, $after: String) {
   network(name: $network) {
@@ -41,19 +43,33 @@ export async function loadNetwork(variables, signal) {
 /** The present hour has data only up to now. */
 const endOfHour = (start) => Math.max(start, Math.min(start + HOUR, Date.now()) - 1000);
 
-/** The heat map of the network's loaded sensors, with about `columns` intervals or fewer. */
-export async function loadHeatmap({ name, sensors }, range, columns, signal) {
-  const interval = intervalFor(range, columns);
-  const { heatmap } = await requestNetwork(HEATMAP, {
-    network: name,
-    sensors: sensors.map((sensor) => sensor.name),
+/** The heat map of the network's loaded sensors. */
+export async function loadHeatmap(network, range, signal, interval = intervalFor(range, COLUMNS)) {
+  const sensors = network.sensors.map(({ name }) => name);
+  const variables = {
+    network: network.name,
+    sensors,
     every: interval.every,
     ...rangeVariables(range),
-  }, signal);
+  };
+  const { times, rows } = (await requestNetwork(HEATMAP, variables, signal)).heatmap;
+  if (interval.length < HOUR && isStriped(rows)) return loadHeatmap(network, range, signal, HOURLY);
   // A silent sensor has no row in the answer, and is the one that people most need to see.
-  const means = new Map(heatmap.rows.map((row) => [row.sensorName, row.mean]));
-  const rows = sensors.map(({ name }) => ({ sensorName: name, mean: means.get(name) ?? [] }));
-  return { heatmap: { ...heatmap, rows }, interval, values: [...means.values()].flat() };
+  const means = new Map(rows.map((row) => [row.sensorName, row.mean]));
+  return {
+    heatmap: {
+      times,
+      rows: sensors.map((name) => ({ sensorName: name, mean: means.get(name) ?? [] })),
+    },
+    interval,
+    values: [...means.values()].flat(),
+  };
+}
+
+/** Whether readings come so seldom that most cells are followed by an empty one. */
+function isStriped(rows) {
+  const followers = rows.flatMap(({ mean }) => mean.slice(1).filter((_, i) => mean[i] !== null));
+  return followers.filter((value) => value === null).length > followers.length / 2;
 }
 
 /** The sensors that have a reading, coldest first. */
@@ -61,4 +77,7 @@ export const byTemperature = (sensors) =>
   sensors.filter((sensor) => sensor.latest).sort((a, b) => a.latest.value - b.latest.value);
 
 export const lastHeard = (sensors) =>
-  sensors.map((sensor) => sensor.latest?.timestamp ?? "").sort().at(-1);
+  sensors
+    .map((sensor) => sensor.latest?.timestamp ?? "")
+    .sort()
+    .at(-1);

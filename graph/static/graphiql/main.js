@@ -32,4 +32,6 @@ function start() {
 
 const root = document.getElementById("graphiql");
 if (window.GraphiQL && window.graphqlWs) start();
-else root.textContent = "GraphiQL could not be loaded. Isotherm was built without npm, so this page needs the internet.";
+else
+  root.textContent =
+    "GraphiQL could not be loaded. Isotherm was built without npm, so this page needs the internet.";

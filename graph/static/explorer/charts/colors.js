@@ -3,8 +3,14 @@ import { degrees } from "../format.js";
 
 // Cold to warm. It differs in lightness as well as hue, and reads on both themes.
 const RAMP = [
-  [48, 70, 160], [50, 120, 196], [84, 178, 214], [170, 222, 212],
-  [246, 236, 176], [248, 188, 98], [238, 122, 64], [200, 52, 50],
+  [48, 70, 160],
+  [50, 120, 196],
+  [84, 178, 214],
+  [170, 222, 212],
+  [246, 236, 176],
+  [248, 188, 98],
+  [238, 122, 64],
+  [200, 52, 50],
 ];
 
 function colorAt(fraction) {
@@ -26,5 +32,11 @@ export function colorScale(temperatures) {
 
 export function legend({ low, high }) {
   const background = `linear-gradient(90deg, ${RAMP.map((rgb) => `rgb(${rgb.join(" ")})`)})`;
-  return h("span", { class: "legend" }, degrees(low), h("i", { style: { background } }), degrees(high));
+  return h(
+    "span",
+    { class: "legend" },
+    degrees(low),
+    h("i", { style: { background } }),
+    degrees(high),
+  );
 }

@@ -1,5 +1,5 @@
 import { h } from "../dom.js";
-import { degrees, toMinute } from "../format.js";
+import { degrees, shortened, toMinute } from "../format.js";
 import { TimePlot } from "./plot.js";
 
 /** Paints a row of cells for each sensor. `edges` are the intervals' borders, in pixels. */
@@ -51,15 +51,19 @@ export class Heatmap extends TimePlot {
         size: labelWidth,
         grid: { show: false },
         splits: () => this.#view.rows.map((_, row) => row + 0.5),
-        values: () => this.#view.rows.map((row) => shortened(row.sensorName, Math.floor(labelWidth / 7.5))),
+        values: () =>
+          this.#view.rows.map((row) => shortened(row.sensorName, Math.floor(labelWidth / 8))),
       },
       hooks: {
         draw: [(plot) => this.#paint(plot)],
         // uPlot swallows the click that ends a drag.
-        init: [(plot) => plot.over.addEventListener("click", () => {
-          const row = this.#rowAt(plot);
-          if (row) onOpen(row.sensorName);
-        })],
+        init: [
+          (plot) =>
+            plot.over.addEventListener("click", () => {
+              const row = this.#rowAt(plot);
+              if (row) onOpen(row.sensorName);
+            }),
+        ],
       },
     };
   }
@@ -83,18 +87,13 @@ export class Heatmap extends TimePlot {
     const time = plot.posToVal(plot.cursor.left, "x");
     const column = edges.findLastIndex((edge) => edge <= time);
     const row = this.#rowAt(plot);
-    return row && column >= 0 && [
-      h("strong", null, row.mean[column] == null ? "No readings" : degrees(row.mean[column])),
-      h("span", null, shortened(row.sensorName, 48)),
-      h("span", null, `${interval.name} from ${toMinute(edges[column])}`),
-    ];
+    return (
+      row &&
+      column >= 0 && [
+        h("strong", null, row.mean[column] == null ? "No readings" : degrees(row.mean[column])),
+        h("span", null, shortened(row.sensorName, 48)),
+        h("span", null, `${interval.name} from ${toMinute(edges[column])}`),
+      ]
+    );
   }
-}
-
-/** Cuts out the middle, since sensors' names tend to differ at the end. */
-function shortened(name, most) {
-  const letters = [...name];
-  if (letters.length <= most) return name;
-  const head = Math.floor((most - 1) / 2);
-  return `${letters.slice(0, head).join("")}…${letters.slice(head + 1 - most).join("")}`;
 }

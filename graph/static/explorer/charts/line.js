@@ -11,23 +11,33 @@ export class LineChart extends TimePlot {
   /** `indent` is the width of the axis; by default, that of a heat map's labels. */
   constructor(label, signal, indent) {
     const indented = ({ accent, labelWidth }) => options(accent, indent ?? labelWidth);
-    super({ label, signal, options: indented, describe: (plot) => this.#describe(plot.cursor.idx) });
+    super({
+      label,
+      signal,
+      options: indented,
+      describe: (plot) => this.#describe(plot.cursor.idx),
+    });
   }
 
   /** `rows` are `{time, value, min, max}`, oldest first; `value` is null where nothing was measured. */
   show(rows, range) {
-    this.#rows = withBreaks(rows.filter((row) => row.value !== null), range);
+    this.#rows = withBreaks(
+      rows.filter((row) => row.value !== null),
+      range,
+    );
     const column = (name) => this.#rows.map((row) => inUnit(row[name] ?? null));
     this.draw([this.#rows.map((row) => row.time), ...["max", "min", "value"].map(column)], range);
   }
 
   #describe(index) {
     const { time, value, min, max, label } = this.#rows[index] ?? {};
-    return value != null && [
-      h("strong", null, degrees(value, 2)),
-      min != null && h("span", null, `${degrees(min)} to ${degrees(max)}`),
-      h("span", null, label ?? toSecond(time)),
-    ];
+    return (
+      value != null && [
+        h("strong", null, degrees(value, 2)),
+        min != null && h("span", null, `${degrees(min)} to ${degrees(max)}`),
+        h("span", null, label ?? toSecond(time)),
+      ]
+    );
   }
 }
 
@@ -74,6 +84,12 @@ export function seriesRows({ times, mean, min, max }, interval, range) {
   return times.map((start, i) => {
     const end = times[i + 1] ?? start + interval.length;
     const time = (Math.max(start, range.from) + Math.min(end, range.to)) / 2;
-    return { time, value: mean[i], min: min[i], max: max[i], label: `${interval.name} from ${toMinute(start)}` };
+    return {
+      time,
+      value: mean[i],
+      min: min[i],
+      max: max[i],
+      label: `${interval.name} from ${toMinute(start)}`,
+    };
   });
 }

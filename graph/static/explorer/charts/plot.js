@@ -16,11 +16,17 @@ export class TimePlot {
   constructor({ label, options, describe, signal }) {
     this.element = h("div", { class: "plot", role: "img", "aria-label": label });
     // A plot can be measured and take its colours only once it is on the page.
-    const observer = new ResizeObserver(([{ contentRect: { width, height } }]) => {
-      if (!width) return;
-      if (this.#plot) this.#plot.setSize({ width, height });
-      else this.#create({ width, height }, options, describe);
-    });
+    const observer = new ResizeObserver(
+      ([
+        {
+          contentRect: { width, height },
+        },
+      ]) => {
+        if (!width) return;
+        if (this.#plot) this.#plot.setSize({ width, height });
+        else this.#create({ width, height }, options, describe);
+      },
+    );
     observer.observe(this.element);
     signal.addEventListener("abort", () => {
       observer.disconnect();
@@ -42,31 +48,48 @@ export class TimePlot {
       grid: { stroke: style.borderColor, width: 1 },
       ticks: { show: false },
     };
-    const labelWidth = size.width < 520 ? 68 : 88;
-    const { yScale, yAxis, hooks, cursor, ...rest } = options({ accent: style.accentColor, labelWidth });
+    const labelWidth = size.width < 520 ? 76 : 92;
+    const { yScale, yAxis, hooks, cursor, ...rest } = options({
+      accent: style.accentColor,
+      labelWidth,
+    });
     const timeAxis = {
       size: 24,
       space: 84,
       values: (plot, times, index, space, step) => times.map((time) => tick(time, step)),
     };
-    this.#plot = new uPlot({
-      ...size,
-      ...rest,
-      ms: 1,
-      padding: [8, 14, 0, 0],
-      legend: { show: false },
-      cursor: { y: false, drag: { setScale: false, dist: 6 }, bind: { dblclick: () => null }, ...cursor },
-      scales: { x: { range: () => [this.#view.range.from, this.#view.range.to] }, y: yScale },
-      axes: [{ ...axis, ...timeAxis }, { ...axis, ...yAxis }],
-      hooks: {
-        ...hooks,
-        setCursor: [(plot) => this.#point(plot, plot.cursor.left >= 0 && describe(plot))],
-        setSelect: [(plot) => {
-          const { left, width } = plot.select;
-          if (width) zoomTo(plot.posToVal(left, "x"), plot.posToVal(left + width, "x"));
-        }],
+    this.#plot = new uPlot(
+      {
+        ...size,
+        ...rest,
+        ms: 1,
+        padding: [8, 14, 0, 0],
+        legend: { show: false },
+        cursor: {
+          y: false,
+          drag: { setScale: false, dist: 6 },
+          bind: { dblclick: () => null },
+          ...cursor,
+        },
+        scales: { x: { range: () => [this.#view.range.from, this.#view.range.to] }, y: yScale },
+        axes: [
+          { ...axis, ...timeAxis },
+          { ...axis, ...yAxis },
+        ],
+        hooks: {
+          ...hooks,
+          setCursor: [(plot) => this.#point(plot, plot.cursor.left >= 0 && describe(plot))],
+          setSelect: [
+            (plot) => {
+              const { left, width } = plot.select;
+              if (width) zoomTo(plot.posToVal(left, "x"), plot.posToVal(left + width, "x"));
+            },
+          ],
+        },
       },
-    }, this.#view.columns, this.element);
+      this.#view.columns,
+      this.element,
+    );
     this.#plot.over.append(this.#tooltip);
   }
 

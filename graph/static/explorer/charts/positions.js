@@ -21,13 +21,26 @@ export function positionPlot(sensors, linkTo) {
     const cy = HEIGHT / 2 - 6 - (ys[i] - middle(ys)) * zoom;
     dots.set(name, svg("circle", { cx, cy, r: 8 }));
     // The list of sensors has the same links, so the keyboard skips these.
-    return svg("a", { href: linkTo(name), tabindex: -1 },
-      svg("title", null, `${name} (${latitude}, ${longitude})`), dots.get(name));
+    return svg(
+      "a",
+      { href: linkTo(name), tabindex: -1 },
+      svg("title", null, `${name} (${latitude}, ${longitude})`),
+      dots.get(name),
+    );
   });
 
-  const element = svg("svg",
-    { class: "positions", viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": "Positions of the sensors" },
-    scaleBar(zoom), svg("text", { x: WIDTH - 10, y: HEIGHT - 9, "text-anchor": "end" }, "N ↑"), marks);
+  const element = svg(
+    "svg",
+    {
+      class: "positions",
+      viewBox: `0 0 ${WIDTH} ${HEIGHT}`,
+      role: "img",
+      "aria-label": "Positions of the sensors",
+    },
+    scaleBar(zoom),
+    svg("text", { x: WIDTH - 10, y: HEIGHT - 9, "text-anchor": "end" }, "N ↑"),
+    marks,
+  );
   return { element, dots };
 }
 

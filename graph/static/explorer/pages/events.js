@@ -33,29 +33,61 @@ export const eventTime = ({ timestamp }) =>
 /** A sensor's events, newest first. It follows new ones until the viewer asks for older. */
 export function eventsPanel(names, currentRange, filter, signal) {
   const list = scroller("Events");
-  const older = h("button", { type: "button", hidden: true, onclick: () => load(true) }, "Older events");
+  const older = h(
+    "button",
+    { type: "button", hidden: true, onclick: () => load(true) },
+    "Older events",
+  );
   const panel = new Panel("Events", list, older);
   let shown = { events: [] };
   let isPaging = false;
 
-  const load = (isOlder) => panel.load(async () => {
-    isPaging ||= isOlder;
-    const previous = isOlder ? shown : { events: [], range: currentRange() };
-    const variables = { ...names, ...rangeVariables(previous.range), filter, after: previous.after };
-    const { nodes, pageInfo } = (await requestSensor(EVENTS, variables, signal)).events;
-    if (isPaging && !isOlder) return;
-    shown = { events: [...previous.events, ...nodes], range: previous.range, after: pageInfo.endCursor };
-    older.hidden = !pageInfo.hasNextPage;
-    show(list, shown.events.length ? eventTable(shown.events, { Time: eventTime })
-      : empty(filter ? "No event in this range matches the filter" : "No events in this range"));
-  });
+  const load = (isOlder) =>
+    panel.load(async () => {
+      isPaging ||= isOlder;
+      const previous = isOlder ? shown : { events: [], range: currentRange() };
+      const variables = {
+        ...names,
+        ...rangeVariables(previous.range),
+        filter,
+        after: previous.after,
+      };
+      const { nodes, pageInfo } = (await requestSensor(EVENTS, variables, signal)).events;
+      if (isPaging && !isOlder) return;
+      shown = {
+        events: [...previous.events, ...nodes],
+        range: previous.range,
+        after: pageInfo.endCursor,
+      };
+      older.hidden = !pageInfo.hasNextPage;
+      show(
+        list,
+        shown.events.length
+          ? eventTable(shown.events, { Time: eventTime })
+          : empty(filter ? "No event in this range matches the filter" : "No events in this range"),
+      );
+    });
 
-  show(panel.aside,
-    h("form", { class: "wide", onsubmit: onSubmit((form) => go(linkWith({ filter: form.get("filter").trim() }))) },
+  show(
+    panel.aside,
+    h(
+      "form",
+      {
+        class: "wide",
+        onsubmit: onSubmit((form) => go(linkWith({ filter: form.get("filter").trim() }))),
+      },
       h("input", {
-        id: "filter", name: "filter", type: "search", value: filter, spellcheck: "false", autocapitalize: "none",
-        placeholder: "Filter, such as $event.temperature.Double > 5", "aria-label": "Filter events",
-      })));
+        id: "filter",
+        name: "filter",
+        type: "search",
+        value: filter,
+        spellcheck: "false",
+        autocapitalize: "none",
+        placeholder: "Filter, such as $event.temperature.Double > 5",
+        "aria-label": "Filter events",
+      }),
+    ),
+  );
 
   // A filter may scan the whole range, so it runs once.
   const follows = () => !filter && !isPaging && currentRange().preset;

@@ -1,7 +1,13 @@
 import { field, h, show } from "../dom.js";
 
-const TEXTS = ["timestampProperty", "temperatureProperty", "timeZone", "timestampFormat",
-  "latitudeProperty", "longitudeProperty"];
+const TEXTS = [
+  "timestampProperty",
+  "temperatureProperty",
+  "timeZone",
+  "timestampFormat",
+  "latitudeProperty",
+  "longitudeProperty",
+];
 
 /** The fields that the form edits, as a GraphQL selection. */
 export const MAPPING_FIELDS = `idProperties unit arrivalTimeFallback ${TEXTS.join(" ")}`;
@@ -12,12 +18,27 @@ export class MappingForm {
 
   constructor(onEdit) {
     const text = (name, attributes) =>
-      h("input", { name, spellcheck: "false", autocapitalize: "none", autocomplete: "off", ...attributes });
-    const property = (name, placeholder = "none") => text(name, { list: "properties", placeholder });
-    const units = [["CELSIUS", "°C"], ["FAHRENHEIT", "°F"], ["KELVIN", "K"]];
-    this.#more = h("details", null,
+      h("input", {
+        name,
+        spellcheck: "false",
+        autocapitalize: "none",
+        autocomplete: "off",
+        ...attributes,
+      });
+    const property = (name, placeholder = "none") =>
+      text(name, { list: "properties", placeholder });
+    const units = [
+      ["CELSIUS", "°C"],
+      ["FAHRENHEIT", "°F"],
+      ["KELVIN", "K"],
+    ];
+    this.#more = h(
+      "details",
+      null,
       h("summary", null, "More"),
-      h("div", { class: "fields" },
+      h(
+        "div",
+        { class: "fields" },
         field("Second part of the ID", property("id2")),
         field("Third part of the ID", property("id3")),
         field("Zone of times without an offset", text("timeZone", { placeholder: "UTC" })),
@@ -25,17 +46,35 @@ export class MappingForm {
         field("Latitude", property("latitudeProperty")),
         field("Longitude", property("longitudeProperty")),
         field("Sensor name, if the message has no ID", text("sensor")),
-        h("label", { class: "check" },
-          h("input", { name: "arrivalTimeFallback", type: "checkbox" }), "Use arrival for a missing time")));
-    this.element = h("form", { oninput: onEdit, onsubmit: (event) => event.preventDefault() },
-      h("div", { class: "fields" },
+        h(
+          "label",
+          { class: "check" },
+          h("input", { name: "arrivalTimeFallback", type: "checkbox" }),
+          "Use arrival for a missing time",
+        ),
+      ),
+    );
+    this.element = h(
+      "form",
+      { oninput: onEdit, onsubmit: (event) => event.preventDefault() },
+      h(
+        "div",
+        { class: "fields" },
         field("Sensor ID", property("id1")),
         field("Time", property("timestampProperty", "time of arrival")),
         field("Temperature", property("temperatureProperty")),
-        field("Sent in", h("select", { name: "unit" },
-          units.map(([value, symbol]) => h("option", { value }, symbol))))),
+        field(
+          "Sent in",
+          h(
+            "select",
+            { name: "unit" },
+            units.map(([value, symbol]) => h("option", { value }, symbol)),
+          ),
+        ),
+      ),
       this.#more,
-      this.#properties);
+      this.#properties,
+    );
   }
 
   get sensor() {
@@ -64,6 +103,9 @@ export class MappingForm {
 
   /** Offers these property names as the viewer types. */
   offer(names) {
-    show(this.#properties, [...new Set(names)].map((value) => h("option", { value })));
+    show(
+      this.#properties,
+      [...new Set(names)].map((value) => h("option", { value })),
+    );
   }
 }

@@ -21,9 +21,15 @@ export async function networksPage(_, signal) {
   if (!regions.length) {
     return [
       heading({ title: "Networks" }),
-      h("div", { class: "panel" }, empty("No networks yet",
-        h("a", { href: link({ page: "message" }) }, "Paste a message from a device"),
-        " to create the first one.")),
+      h(
+        "div",
+        { class: "panel" },
+        empty(
+          "No networks yet",
+          h("a", { href: link({ page: "message" }) }, "Paste a message from a device"),
+          " to create the first one.",
+        ),
+      ),
     ];
   }
   const networks = regions.flatMap((region) => region.networks);
@@ -33,10 +39,25 @@ export async function networksPage(_, signal) {
       title: "Networks",
       about: `${count(sensors, "sensor")} in ${count(networks.length, "network")}`,
     }),
-    h("div", { class: "regions" }, regions.map(({ name, networks }) =>
-      h("section", { "aria-label": name, style: { flexGrow: networks.length, flexBasis: `${networks.length * 370}px` } },
-        h("h2", null, name),
-        h("div", { class: "cards" }, networks.map((network) => card(network, signal)))))),
+    h(
+      "div",
+      { class: "regions" },
+      regions.map(({ name, networks }) =>
+        h(
+          "section",
+          {
+            "aria-label": name,
+            style: { flexGrow: networks.length, flexBasis: `${networks.length * 370}px` },
+          },
+          h("h2", null, name),
+          h(
+            "div",
+            { class: "cards" },
+            networks.map((network) => card(network, signal)),
+          ),
+        ),
+      ),
+    ),
   ];
 }
 
@@ -44,22 +65,32 @@ function card({ name, description, sensorCount }, signal) {
   const picture = h("div", { class: "thumbnail" });
   const latest = h("strong");
   const facts = h("small", null, count(sensorCount, "sensor"));
-  const element = h("a", { class: "panel card", href: link({ network: name }) },
-    picture, h("h3", null, name), h("p", null, description), latest, facts);
+  const element = h(
+    "a",
+    { class: "panel card", href: link({ network: name }) },
+    picture,
+    h("h3", null, name),
+    h("p", null, description),
+    latest,
+    facts,
+  );
 
   async function refresh() {
     const network = await loadNetwork({ network: name, first: SENSORS_ON_A_CARD }, signal);
     const sorted = byTemperature(network.sensors);
     const [low, high] = [sorted[0], sorted.at(-1)].map((sensor) => degrees(sensor?.latest.value));
     show(latest, sorted.length > 0 && (low === high ? low : [low, h("span", null, " to "), high]));
-    show(facts,
+    show(
+      facts,
       network.nextPage && `First ${SENSORS_ON_A_CARD} of `,
       count(network.sensorCount, "sensor"),
-      sorted.length > 0 && ` · ${ago(lastHeard(sorted))}`);
+      sorted.length > 0 && ` · ${ago(lastHeard(sorted))}`,
+    );
     if (!network.extent) return show(picture, "No readings yet");
-    if (network.sensorCount > LARGEST_WITH_THUMBNAIL) return show(picture, "Open to see its heat map");
-    const range = affordable(chosenRange(network.extent, "7d", {}), network.sensorCount);
-    const { heatmap, values } = await loadHeatmap(network, range, 200, signal);
+    if (network.sensorCount > LARGEST_WITH_THUMBNAIL)
+      return show(picture, "Open to see its heat map");
+    const range = affordable(chosenRange(network.extent, "7d", {}), network);
+    const { heatmap, values } = await loadHeatmap(network, range, signal);
     const scale = colorScale(values);
     return show(picture, scale ? thumbnail(heatmap, scale) : "No recent readings");
   }
@@ -70,7 +101,8 @@ function card({ name, description, sensorCount }, signal) {
     inView?.abort();
     if (!entries.at(-1).isIntersecting) return;
     inView = new AbortController();
-    const attempt = () => refresh().catch((error) => signal.aborted || show(picture, error.message));
+    const attempt = () =>
+      refresh().catch((error) => signal.aborted || show(picture, error.message));
     keepFresh(attempt, 10 * SECOND, AbortSignal.any([signal, inView.signal]));
   });
   observer.observe(element);

@@ -12,15 +12,52 @@ const INGEST = `mutation ($payload: JSON!, $network: String!, $mapping: MappingI
 }`;
 
 /** Sends `contents()` to one of `networks`, or to a new one that takes its mapping. */
-export function sendForm({ networks, regions, wanted, mayCreate, maySend, mayRead, contents, onChange }) {
+export function sendForm({
+  networks,
+  regions,
+  wanted,
+  mayCreate,
+  maySend,
+  mayRead,
+  contents,
+  onChange,
+}) {
   const option = (value) => h("option", { value, selected: value === wanted }, value);
-  const target = h("select", { onchange: () => { arrange(); onChange(); } },
-    mayCreate && h("option", { value: "" }, "A new network"), networks.map(option));
-  const details = h("fieldset", { class: "fields" },
-    field("Name", h("input", { name: "name", required: true, autocapitalize: "none", placeholder: "wine-cellar" })),
+  const target = h(
+    "select",
+    {
+      onchange: () => {
+        arrange();
+        onChange();
+      },
+    },
+    mayCreate && h("option", { value: "" }, "A new network"),
+    networks.map(option),
+  );
+  const details = h(
+    "fieldset",
+    { class: "fields" },
+    field(
+      "Name",
+      h("input", {
+        name: "name",
+        required: true,
+        autocapitalize: "none",
+        placeholder: "wine-cellar",
+      }),
+    ),
     field("Region", h("input", { name: "region", required: true, list: "regions" })),
-    h("datalist", { id: "regions" }, regions.map(({ name }) => h("option", { value: name }))));
-  const note = h("small", null, "The mapping applies to this message only. The network keeps its own.");
+    h(
+      "datalist",
+      { id: "regions" },
+      regions.map(({ name }) => h("option", { value: name })),
+    ),
+  );
+  const note = h(
+    "small",
+    null,
+    "The mapping applies to this message only. The network keeps its own.",
+  );
   const button = h("button", { class: "primary", disabled: true });
   const status = h("div", { role: "status" });
 
@@ -43,11 +80,19 @@ export function sendForm({ networks, regions, wanted, mayCreate, maySend, mayRea
         arrange();
       }
       const network = target.value;
-      const { accepted, temperatures, rejected } = (await request(INGEST, { ...variables, network })).ingest;
-      show(status, h("p", { class: "success" },
-        `Stored ${count(accepted, "event")} with ${count(temperatures, "reading")}`,
-        rejected ? `, and rejected ${rejected}. ` : ". ",
-        mayRead && h("a", { href: link({ network }) }, `Open ${network}`)));
+      const { accepted, temperatures, rejected } = (
+        await request(INGEST, { ...variables, network })
+      ).ingest;
+      show(
+        status,
+        h(
+          "p",
+          { class: "success" },
+          `Stored ${count(accepted, "event")} with ${count(temperatures, "reading")}`,
+          rejected ? `, and rejected ${rejected}. ` : ". ",
+          mayRead && h("a", { href: link({ network }) }, `Open ${network}`),
+        ),
+      );
     } catch (error) {
       show(status, failure(error));
     }
@@ -56,10 +101,24 @@ export function sendForm({ networks, regions, wanted, mayCreate, maySend, mayRea
 
   arrange();
   return {
-    element: maySend && target.options.length
-      ? h("form", { class: "stack", onsubmit: onSubmit(send) }, field("To", target), details, note, button, status)
-      : empty("This key cannot send from here", "That takes the INGEST scope and a network to send to."),
+    element:
+      maySend && target.options.length
+        ? h(
+            "form",
+            { class: "stack", onsubmit: onSubmit(send) },
+            field("To", target),
+            details,
+            note,
+            button,
+            status,
+          )
+        : empty(
+            "This key cannot send from here",
+            "That takes the INGEST scope and a network to send to.",
+          ),
     network: () => target.value || null,
-    allow: (isAllowed) => { button.disabled = !isAllowed; },
+    allow: (isAllowed) => {
+      button.disabled = !isAllowed;
+    },
   };
 }

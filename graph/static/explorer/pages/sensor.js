@@ -49,7 +49,8 @@ export async function sensorPage({ network, sensor: name, filter }, signal) {
   const pushed = new Map(); // time -> value, since the last load began
 
   function currentRange() {
-    const last = Date.parse(latest?.timestamp ?? sensor.newestEvent.nodes[0]?.timestamp) || Date.now();
+    const last =
+      Date.parse(latest?.timestamp ?? sensor.newestEvent.nodes[0]?.timestamp) || Date.now();
     return chosenRange({ first: Date.parse(sensor.firstReadingAt) || last - DAY, last }, "24h");
   }
 
@@ -61,14 +62,23 @@ export async function sensorPage({ network, sensor: name, filter }, signal) {
     const inRange = rows.filter(({ time }) => range.preset || time < range.to);
     const extreme = (pick, bound) =>
       inRange.length ? degrees(pick(...inRange.map((row) => row[bound] ?? row.value))) : "–";
-    show(figures,
+    show(
+      figures,
       figure("Latest", degrees(latest?.value), latest && ago(latest.timestamp)),
-      figure("Lowest", extreme(Math.min, "min"), "in this range"),
-      figure("Highest", extreme(Math.max, "max"), "in this range"));
+      figure("Lowest", extreme(Math.min, "min"), "in range"),
+      figure("Highest", extreme(Math.max, "max"), "in range"),
+    );
     if (!loaded) return;
     if (!inRange.length) {
-      show(panel.body, latest ? empty("No readings in this range", "Choose a longer one, or All.")
-        : empty("No temperatures yet", "If events are listed below, check the network's temperature property."));
+      show(
+        panel.body,
+        latest
+          ? empty("No readings in this range", "Choose a longer one, or All.")
+          : empty(
+              "No temperatures yet",
+              "If events are listed below, check the network's temperature property.",
+            ),
+      );
       return;
     }
     // A device's clock may run a little ahead of the viewer's.
@@ -76,13 +86,14 @@ export async function sensorPage({ network, sensor: name, filter }, signal) {
     panel.hold(chart.element);
   }
 
-  const reload = () => panel.load(async () => {
-    const before = new Map(pushed);
-    loaded = await loadRows(names, currentRange(), signal);
-    for (const [time, value] of before) if (pushed.get(time) === value) pushed.delete(time);
-    show(panel.aside, loaded.caption);
-    draw();
-  });
+  const reload = () =>
+    panel.load(async () => {
+      const before = new Map(pushed);
+      loaded = await loadRows(names, currentRange(), signal);
+      for (const [time, value] of before) if (pushed.get(time) === value) pushed.delete(time);
+      show(panel.aside, loaded.caption);
+      draw();
+    });
 
   function onReadings(readings) {
     const wasPast = currentRange().isPast;
@@ -101,7 +112,10 @@ export async function sensorPage({ network, sensor: name, filter }, signal) {
 
   return [
     heading({
-      trail: [["Networks", "#"], [network, linkInRange({ network })]],
+      trail: [
+        ["Networks", "#"],
+        [network, linkInRange({ network })],
+      ],
       title: name,
       badge: live.element,
       about: facts(sensor),

@@ -20,14 +20,26 @@ export function signInPage(refusal) {
   }
 
   const input = h("input", {
-    name: "key", type: "password", required: true, autofocus: true, autocomplete: "current-password",
-    pattern: "\\s*[!-~][ -~]*\\s*", title: "A key has only ASCII characters.",
+    name: "key",
+    type: "password",
+    required: true,
+    autofocus: true,
+    autocomplete: "current-password",
+    pattern: "\\s*[!-~][ -~]*\\s*",
+    title: "A key has only ASCII characters.",
   });
-  return h("form", { class: "panel narrow", onsubmit: onSubmit(signIn) },
+  return h(
+    "form",
+    { class: "panel narrow", onsubmit: onSubmit(signIn) },
     h("h1", null, "Sign in"),
     field("API key or token", input, "The server prints its first key when it first starts."),
-    h("label", { class: "check" },
-      h("input", { name: "lasting", type: "checkbox" }), "Stay signed in on this device"),
+    h(
+      "label",
+      { class: "check" },
+      h("input", { name: "lasting", type: "checkbox" }),
+      "Stay signed in on this device",
+    ),
     alert,
-    h("button", { class: "primary" }, "Sign in"));
+    h("button", { class: "primary" }, "Sign in"),
+  );
 }
