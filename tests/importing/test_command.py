@@ -113,9 +113,9 @@ def test_beijing_interrupted_and_run_again(server, api):
     arguments += ["--id", "station", "--timestamp", "local_time", "--temperature", "temp_c"]
     with start_import(server, *arguments) as importer:
         try:
-            eventually(
-                lambda: (api.network(network, "sensorCount") or {}).get("sensorCount", 0) > 1
-            )
+            eventually(lambda: api.network(network, "name"), seconds=600)
+            # The sixth of the file's twelve stations.
+            eventually(lambda: api.sensor(network, "Huairou", "name"), seconds=600)
             assert importer.poll() is None
         finally:
             importer.kill()
