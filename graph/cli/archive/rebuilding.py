@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from cql.rows import Mapping, PropertyType
 from resolvers.errors import BadInput
-from resolvers.flattening.names import STAR, Key, parse_name, split_column
+from resolvers.flattening.names import STAR, Key, join_name, parse_name, split_column
 from resolvers.flattening.paths import parse_path
 
 Keys = tuple[Key, ...]
@@ -89,10 +89,7 @@ class Rebuilder:
         for keys in parents & values.keys():
             values[(values[keys],)] = values.pop(keys)
 
-        time = parse_name(mapping.timestamp_property or _SPARE_TIME_KEY)
-        taken = any(keys[: len(time)] == time[: len(keys)] for keys in values)
-        if taken or time in member_keys or not _stars_known(time[:-1], member_keys):
-            time = (_SPARE_TIME_KEY,)
+        time = _place_for_time(mapping, values, member_keys)
         mapped = map(_plain_keys, filter(None, [*mapping.id_properties, *_numbers(mapping)]))
         markers = [
             keys
@@ -101,13 +98,22 @@ class Rebuilder:
             and keys[-1] is not STAR
             and _stars_known(keys, [*member_keys, time])
         ]
-        spare = time == (_SPARE_TIME_KEY,)
-        mapping = replace(
-            mapping,
-            timestamp_property=_SPARE_TIME_KEY if spare else mapping.timestamp_property,
-            timestamp_format=None,
-        )
+        mapping = replace(mapping, timestamp_property=join_name(time), timestamp_format=None)
         return _Shape(values, member_keys, markers, time, mapping)
+
+
+def _place_for_time(
+    mapping: Mapping, values: Collection[Keys], member_keys: Collection[Keys]
+) -> Keys:
+    for keys in values:
+        for depth, key in enumerate(keys, 1):
+            if key is STAR and keys[:depth] not in member_keys:
+                return keys[:depth]  # only a key that was the time has no column
+    mapped = parse_name(mapping.timestamp_property or _SPARE_TIME_KEY)
+    is_taken = any(keys[: len(mapped)] == mapped[: len(keys)] for keys in values)
+    if is_taken or mapped in member_keys or not _stars_known(mapped[:-1], member_keys):
+        return (_SPARE_TIME_KEY,)
+    return mapped
 
 
 def _keys(name: str) -> Keys:
