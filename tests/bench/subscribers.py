@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from websockets.asyncio.client import connect
 
-from tests.bench.client import WrongAnswer
+from tests.bench.client import ANSWER_SECONDS, WrongAnswer
 from tests.bench.memory import PeakMemory
 from tests.bench.peers.peer import epoch
 from tests.bench.workloads import T0, event
@@ -65,10 +65,11 @@ async def _run(peer, batches, followed, readings_each):
         ]
         await asyncio.sleep(START_SECONDS)  # Nothing acknowledges a subscription.
         sent_at = await _ingest(peer, batches)
-        _, unfinished = await asyncio.wait(listeners, timeout=STRAGGLER_SECONDS)
+        finished, unfinished = await asyncio.wait(listeners, timeout=STRAGGLER_SECONDS)
         for listener in unfinished:
             listener.cancel()
         await asyncio.gather(*(socket.close() for socket in sockets))
+        await asyncio.gather(*finished)  # raises if a socket broke
     return sent_at, inboxes
 
 
@@ -77,6 +78,8 @@ async def _subscribe(stack, peer, sensors):
         f"ws://127.0.0.1:{peer.port}/graphql",
         subprotocols=["graphql-transport-ws"],
         compression=None,
+        ping_interval=None,
+        open_timeout=ANSWER_SECONDS,
         proxy=None,
         max_size=None,
     )

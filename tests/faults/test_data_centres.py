@@ -11,10 +11,11 @@ def cluster(nodes_folder):
         yield running
 
 
-def keyspaces_in_use(cluster, node):
+def has_coordinated(cluster, node, keyspace):
+    """A statement is prepared on just the nodes that it is sent to."""
     with cluster.session(node) as session:
-        clients = session.execute("SELECT keyspace_name FROM system_views.clients")
-        return {keyspace for (keyspace,) in clients if keyspace}
+        prepared = session.execute("SELECT query_string FROM system.prepared_statements")
+        return any(f"{keyspace}." in text for (text,) in prepared)
 
 
 def test_a_server_talks_only_to_its_own_data_centre_and_both_get_replicas(cluster, tmp_path):
@@ -22,8 +23,8 @@ def test_a_server_talks_only_to_its_own_data_centre_and_both_get_replicas(cluste
     with Server(tmp_path, cluster.url("spread"), local_datacenter="west") as server:
         with server.api() as api:
             assert_works(api, api.create_network())
-        assert keyspaces_in_use(cluster, west) == {"spread"}
-        assert keyspaces_in_use(cluster, east) == set()
+        assert has_coordinated(cluster, west, "spread")
+        assert not has_coordinated(cluster, east, "spread")
 
     with cluster.session() as session:
         query = "SELECT replication FROM system_schema.keyspaces WHERE keyspace_name = 'spread'"

@@ -10,7 +10,6 @@ from statistics import fmean
 import httpx
 import pytest
 
-from tests.cluster.ports import is_listening
 from tests.support.api import INGEST, eventually
 from tests.support.needs import missing
 from tests.support.readings import at, hourly, reading, temperatures
@@ -83,6 +82,13 @@ def test_a_full_disk_gives_an_error_and_loses_nothing_that_was_answered(tmp_path
     assert "Traceback" not in server.log.read_text()
 
 
+def takes_new_requests(server):
+    """With several workers the port stays open to the end, but nobody answers on it."""
+    with suppress(httpx.TransportError):
+        return httpx.get(f"{server.url}/healthz", timeout=2, verify=False).is_success
+    return False
+
+
 @pytest.mark.parametrize("workers", [1, 2])
 def test_sigterm_finishes_what_is_in_flight_and_settles_it(tmp_path, workers):
     with Server(tmp_path, workers=workers) as server, server.api() as api:
@@ -101,7 +107,7 @@ def test_sigterm_finishes_what_is_in_flight_and_settles_it(tmp_path, workers):
             connection.sendall(head.encode())
             assert b"100 Continue" in response.readline()
             server.process.terminate()
-            eventually(lambda: not is_listening("127.0.0.1", server.port))
+            eventually(lambda: not takes_new_requests(server))
             connection.sendall(body.encode())
             answer = json.loads(response.read().rpartition(b"\r\n\r\n")[2])
         assert answer["data"]["ingest"]["accepted"] == len(MINUTES)
