@@ -22,8 +22,8 @@ def between(start, stop):
 
 def send(api, network, readings):
     """Readings are (sensor, epoch milliseconds, temperature)."""
-    for at in range(0, len(readings), 40_000):
-        some = readings[at : at + 40_000]
+    for at in range(0, len(readings), 5_000):
+        some = readings[at : at + 5_000]
         messages = [{"id": s, "timestamp": iso(t), "temperature": v} for s, t, v in some]
         assert api.ingest(network, json.dumps(messages))["temperatures"] == len(some)
 

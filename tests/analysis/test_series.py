@@ -36,13 +36,14 @@ def assert_rows(found, expected):
 def new_york(api):
     path = data_file("data/nyc_weather_2013.csv.gz")
     with gzip.open(path, "rt") as file:
-        messages = [
-            {"id": row["origin"], "timestamp": row["time_hour"], "temperature": float(row["temp"])}
+        readings = [
+            (row["origin"], ms(row["time_hour"]), float(row["temp"]))
             for row in csv.DictReader(file)
             if row["temp"] != "NA"
         ]
     network = api.create_network(unit="FAHRENHEIT")
-    assert api.ingest(network, json.dumps(messages))["temperatures"] == 26_114
+    assert len(readings) == 26_114
+    send(api, network, readings)
     return network, str(path)
 
 
