@@ -1,6 +1,5 @@
 """What one operation has to work with."""
 
-import asyncio
 from collections.abc import Awaitable, Callable
 from functools import wraps
 from typing import Concatenate, ParamSpec, TypeVar
@@ -10,14 +9,11 @@ from cql.tables import Row, Table
 from resolvers.access import Caller
 from resolvers.budget import Budget
 from resolvers.errors import NotFound, RequestError
-from resolvers.limits import KIB
 from resolvers.reading import Reader
 from resolvers.service import Service
 
 P = ParamSpec("P")
 T = TypeVar("T")
-
-LARGE_REQUEST_BYTES = 256 * KIB
 
 
 class Context:
@@ -28,7 +24,7 @@ class Context:
         self.service = service
         self.budget = Budget(service.settings.max_rows_read)
         self._caller = caller
-        self._is_large = request_bytes > LARGE_REQUEST_BYTES
+        self.request_bytes = request_bytes
 
     @property
     def caller(self) -> Caller:
@@ -44,10 +40,6 @@ class Context:
         if network is None or not caller.sees(network):
             raise no_such_network(name)
         return network
-
-    async def compute(self, work: Callable[[], T]) -> T:
-        """Work on the request's payload: in a thread where it would hold up other requests."""
-        return await asyncio.to_thread(work) if self._is_large else work()
 
 
 def no_such_network(name: str) -> NotFound:

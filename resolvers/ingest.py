@@ -1,6 +1,7 @@
 """Raw JSON in: storing it, or showing what would be stored."""
 
 import asyncio
+from collections.abc import Collection
 from functools import partial
 
 from msgspec import Struct
@@ -23,6 +24,9 @@ from resolvers.networks import Changes, overlay
 from resolvers.service import Service
 from resolvers.settling.settler import wait_for_all_servers
 
+# A larger one is flattened in a thread, so that it holds up no other request.
+LARGE_PAYLOAD_BYTES = 256 * limits.KIB
+
 
 class Message(Struct, frozen=True):
     """A payload, with what the call says about it."""
@@ -33,9 +37,11 @@ class Message(Struct, frozen=True):
     # For a retry: the pointers of the events that were rejected.
     only: list[str] | None = None
 
-    def flattener(self, mapping: Mapping) -> partial[Flattened]:
+    async def flattened(
+        self, context: Context, mapping: Mapping, refused_sensors: Collection[str] = ()
+    ) -> Flattened:
         now = clock.now_ms()
-        return partial(
+        work = partial(
             flatten,
             self.payload,
             mapping,
@@ -43,7 +49,10 @@ class Message(Struct, frozen=True):
             received_at=now if self.received_at is None else self.received_at,
             now=now,
             only=self.only,
+            refused_sensors=refused_sensors,
         )
+        size = len(self.payload) if isinstance(self.payload, str) else context.request_bytes
+        return await asyncio.to_thread(work) if size > LARGE_PAYLOAD_BYTES else work()
 
 
 class IngestResult(Struct, frozen=True):
@@ -92,12 +101,11 @@ async def admit(
     context: Context, network: NetworkRow, message: Message, mapping: Mapping
 ) -> Flattened:
     """The message's events, less those of sensors that the network has no room for."""
-    flattener = message.flattener(mapping)
-    found = await context.compute(flattener)
+    found = await message.flattened(context, mapping)
     if not capacity.surely_fits(context.service, network, len(found.events)):
         names = list(dict.fromkeys(event.sensor for event in found.events))
         if refused := await capacity.without_room(context.service, network, names):
-            found = await context.compute(partial(flattener, refused_sensors=refused))
+            found = await message.flattened(context, mapping, refused)
     return found
 
 
@@ -133,7 +141,7 @@ async def preview(
     base = (
         Mapping() if network_name is None else (await context.network(network_name, None)).mapping
     )
-    found = await context.compute(message.flattener(overlay(base, mapping)))
+    found = await message.flattened(context, overlay(base, mapping))
     context.budget.charge_bytes(sum(len(event.cell) for event in found.events))
     return Preview(
         [EventRow(event.sensor, event.time, event.digest, event.cell) for event in found.events],

@@ -24,7 +24,8 @@ OPERATIONS = {
         "mutation { updateNetwork(name: $n, changes: {}) { name } }",
         "mutation { putSensors(network: $n, sensors: []) { name } }",
         "mutation { retryRejectedMessages(network: $n) { passed } }",
-        f'mutation {{ deleteReadings(network: $n, sensor: "a", from: "{at()}", to: "{at()}") {{ name }} }}',
+        f'mutation {{ deleteReadings(network: $n, sensor: "a", '
+        f'from: "{at()}", to: "{at()}") {{ name }} }}',
         'mutation { deleteSensor(network: $n, name: "a") }',
         "mutation { deleteNetwork(name: $n) }",
         'mutation { createNetwork(input: {name: $n, region: "r"}) { name } }',
@@ -118,7 +119,10 @@ def test_another_network_is_the_same_as_none(api):
 
 def test_an_ingest_key_reads_nothing_through_a_preview(api):
     network = with_a_sensor(api)
-    query = "query($n: String, $p: JSON!) { preview(network: $n, payload: $p) { temperatures { sensor { name } } } }"
+    query = (
+        "query($n: String, $p: JSON!) { preview(network: $n, "
+        "payload: $p) { temperatures { sensor { name } } } }"
+    )
     with api.with_key(api.create_key("INGEST", networks=[network])["secret"]) as client:
         assert client.data(query, n=network, p=reading("a", at(), 1)) == {
             "preview": {"temperatures": [{"sensor": None}]}

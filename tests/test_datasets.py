@@ -37,7 +37,8 @@ def load_datastax(api, sample, prefix):
         ]
         sensor = {"name": row["sensor"], "latitude": row["latitude"], "longitude": row["longitude"]}
         api.data(
-            "mutation($n: String!, $s: SensorInput!) { putSensors(network: $n, sensors: [$s]) { id } }",
+            "mutation($n: String!, $s: SensorInput!) { "
+            "putSensors(network: $n, sensors: [$s]) { id } }",
             n=prefix + row["network"],
             s=sensor | {"characteristics": described},
         )
@@ -59,7 +60,8 @@ def test_the_datastax_sample_answers_its_four_queries(api):
         prefix + q2["params"]["network"],
         None,
         "hourlyTemperatures",
-        "date_hour: hour avg_temperature: mean(unit: FAHRENHEIT) sensor { sensor: name latitude longitude }",
+        "date_hour: hour avg_temperature: mean(unit: FAHRENHEIT) sensor { "
+        "sensor: name latitude longitude }",
         f'from: "{q2["params"]["from"]}T00:00:00Z", to: "{q2["params"]["before"]}T00:00:00Z"',
     )
     assert [row | row["sensor"] for row in rows] == [
@@ -119,7 +121,8 @@ def test_new_yorks_weather_shuffled_and_sent_twice(api, server):
 
     async def open_a_sensor(service):
         await service.data(
-            f'{{ network(name: "{network}") {{ sensor(name: "JFK") {{ temperatures {{ nodes {{ value }} }} }} }} }}'
+            f'{{ network(name: "{network}") {{ sensor(name: "JFK") {{ '
+            f"temperatures {{ nodes {{ value }} }} }} }} }}"
         )
         return [key[2] for table, key in service.engine.reads if table == "temperatures_by_sensor"]
 

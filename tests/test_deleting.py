@@ -73,7 +73,8 @@ def test_a_deleted_sensor_is_gone_and_comes_back_empty(api, server):
     network = api.create_network()
     api.ingest(network, [reading("a", at(m), m) for m in (0, 900)])
     api.data(
-        f'mutation {{ putSensors(network: "{network}", sensors: [{{name: "a", latitude: 1}}]) {{ id }} }}'
+        f'mutation {{ putSensors(network: "{network}", '
+        f'sensors: [{{name: "a", latitude: 1}}]) {{ id }} }}'
     )
     node = api.sensor(network, "a", "id")["id"]
     delete = f'mutation {{ deleteSensor(network: "{network}", name: "a") }}'

@@ -132,7 +132,10 @@ def test_one_nan_does_not_lose_the_rest(api, network):
     lines = by_minute("20", '"NaN"', '"inf"', "1e999", "22")
     assert len(api.ingest(network, lines)["warnings"]) == 3
     assert count_and_mean(api, network) == (2, 21)
-    query = f'mutation($p: JSON!) {{ ingest(network: \\"{network}\\", payload: $p) {{ temperatures }} }}'
+    query = (
+        f'mutation($p: JSON!) {{ ingest(network: \\"{network}\\", '
+        f"payload: $p) {{ temperatures }} }}"
+    )
     body = f'{{"query": "{query}", "variables": {{"p": [{lines.replace(chr(10), ",")}]}}}}'
     answer = api.http.post("/graphql", content=body, headers={"Content-Type": "application/json"})
     assert answer.json() == {"data": {"ingest": {"temperatures": 2}}}

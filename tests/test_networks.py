@@ -9,7 +9,8 @@ CREATE = "mutation($input: NetworkInput!) { createNetwork(input: $input) { name 
 UPDATE = """mutation($name: String!, $changes: NetworkChanges!) {
   updateNetwork(name: $name, changes: $changes) {
     region description mapping { idProperties temperatureProperty unit } } }"""
-PAGE = """query($region: String, $after: String) { networks(region: $region, first: 2, after: $after) {
+PAGE = """query($region: String, $after: String) {
+  networks(region: $region, first: 2, after: $after) {
   nodes { name } edges { cursor node { name } }
   pageInfo { hasNextPage hasPreviousPage startCursor endCursor } } }"""
 
@@ -47,7 +48,10 @@ def test_networks_and_sensors_are_found_again_by_id(api):
     network = api.create_network()
     api.ingest(network, reading("a", at(), 1))
     found = api.network(network, 'id sensor(name: "a") { id }')
-    query = "query($id: ID!) { node(id: $id) { __typename ...on Network { name } ...on Sensor { network { name } } } }"
+    query = (
+        "query($id: ID!) { node(id: $id) { __typename ...on Network { "
+        "name } ...on Sensor { network { name } } } }"
+    )
 
     assert api.data(query, id=found["id"])["node"] == {"__typename": "Network", "name": network}
     assert api.data(query, id=found["sensor"]["id"])["node"] == {

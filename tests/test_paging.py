@@ -96,7 +96,8 @@ def test_a_cursor_outlives_its_row_and_new_rows(api):
     ]["edges"][0]["cursor"]
     api.ingest(network, [reading("a", at(minute), minute) for minute in (3, 5)])
     api.data(
-        f'mutation {{ deleteReadings(network: "{network}", sensor: "a", from: "{at(4)}", to: "{at(5)}") {{ name }} }}'
+        f'mutation {{ deleteReadings(network: "{network}", sensor: "a", '
+        f'from: "{at(4)}", to: "{at(5)}") {{ name }} }}'
     )
 
     rest = api.sensor(network, "a", f'temperatures(after: "{cursor}") {{ nodes {{ value }} }}')

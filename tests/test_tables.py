@@ -64,11 +64,13 @@ def every_field(arguments):
 
 def test_each_field_reads_its_own_table_and_no_other(api, server):
     network = api.create_network(region="one table")
+    cursor = api.network(network, "arrivals { cursor }")["arrivals"]["cursor"]
     api.ingest(network, [reading("a", at(), 1), {"no": "id"}])
     api.create_key("READ")
     arguments = {
         "Query.networks": 'networks(region: "one table", first: 10000)',
         "Network.sensor": 'sensor(name: "a")',
+        "Network.arrivals": f'arrivals(after: "{cursor}")',
         "name": f'"{network}"',
         "id": f'"{api.sensor(network, "a", "id")["id"]}"',
         "payload": f'[{{id: "a", timestamp: "{at()}", temperature: 1}}, {{}}]',
@@ -110,7 +112,8 @@ def test_the_sensors_of_a_page_of_rows_are_one_read(api, server):
 
     async def reads(service):
         await service.data(
-            f'{{ network(name: "{network}") {{ hourlyTemperatures {{ nodes {{ sensor {{ name }} }} }} }} }}'
+            f'{{ network(name: "{network}") {{ hourlyTemperatures {{ '
+            f"nodes {{ sensor {{ name }} }} }} }} }}"
         )
         return Counter(table for table, _ in service.engine.reads)
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from itertools import chain, groupby, islice
 from operator import itemgetter
 from typing import Any
@@ -75,8 +75,8 @@ class CassandraEngine:
         return next(iter(rows), None)
 
     async def write(self, *stages: Sequence[Write]) -> None:
-        for stage in stages:
-            waiting = batches(stage, self._replicas)
+        for stage in filter(None, stages):
+            waiting = batches(stage, self._replica_sets())
             first = list(islice(waiting, BATCHES_AT_ONCE))
             await together(self._send_in_turn(batch, waiting) for batch in first)
 
@@ -113,5 +113,8 @@ class CassandraEngine:
         for batch in chain([first], waiting):
             await self._requests.run_batch(batch, self._write_level)
 
-    def _replicas(self, key: bytes) -> Hashable:
-        return frozenset(map(id, self._cluster.metadata.get_replicas(self._keyspace, key)))
+    def _replica_sets(self) -> Callable[[bytes], Hashable]:
+        metadata = self._cluster.metadata
+        if len(metadata.get_replicas(self._keyspace, b"any")) == len(metadata.all_hosts()):
+            return lambda _: None  # every node has everything
+        return lambda key: frozenset(map(id, metadata.get_replicas(self._keyspace, key)))

@@ -6,7 +6,7 @@ raising, and leave the list to the stock path, which gives errors and nulls thei
 
 import math
 from collections.abc import Callable, Sequence
-from functools import cache, partial
+from functools import partial
 from itertools import repeat
 from operator import attrgetter
 from typing import Any
@@ -26,10 +26,8 @@ from graphql import (
 from graphql.execution import Executor
 from graphql.execution.collect_fields import FieldDetailsList
 from msgspec import Raw
-from strawberry.types.arguments import convert_arguments
-from strawberry.types.field import StrawberryField
 
-from graph.schema.build import SCHEMA
+from graph.execution.calls import CALLS
 from resolvers.budget import Budget
 
 # From the values of one field in many rows, to those values as they are sent.
@@ -38,12 +36,6 @@ Plan = Callable[[Sequence[Any]], Sequence[Any]]
 
 class NotPlain(Exception):
     """The selection, or one of its values, needs the stock path."""
-
-
-def definition(field: GraphQLField) -> StrawberryField | None:
-    """None for the fields of introspection."""
-    found: StrawberryField | None = field.extensions.get("strawberry-definition")
-    return found
 
 
 class Planner:
@@ -115,31 +107,14 @@ class Planner:
         return lambda rows: complete(read(rows))
 
     def _reader(self, field: GraphQLField, selected: FieldDetailsList) -> Plan:
-        declared = definition(field)
-        if declared is None:
+        call = CALLS.get(field.resolve)
+        if call is None or call.is_async or call.takes_info:
             raise NotPlain
-        if declared.base_resolver is None:
-            attribute = attrgetter(declared.python_name)
-            return lambda rows: list(map(attribute, rows))
-        resolve = _of_parent_alone(declared)
-        given = get_argument_values(field, selected[0].node, self._executor.variable_values)
-        arguments = convert_arguments(
-            given, declared.arguments, SCHEMA.schema_converter.scalar_registry, SCHEMA.config
-        )
-        return lambda rows: list(map(partial(resolve, **arguments), rows))
-
-
-@cache
-def _of_parent_alone(declared: StrawberryField) -> Callable[..., Any]:
-    resolver = declared.base_resolver
-    if (
-        not resolver
-        or resolver.is_async
-        or resolver.info_parameter
-        or not resolver.parent_parameter
-    ):
-        raise NotPlain
-    return resolver.wrapped_func  # type: ignore[return-value]
+        read: Callable[[Any], Any] = attrgetter(call.attribute)
+        if call.function:
+            given = get_argument_values(field, selected[0].node, self._executor.variable_values)
+            read = partial(call.function, **call.arguments(given))
+        return lambda rows: list(map(read, rows))
 
 
 def _nullable(present: Plan) -> Plan:

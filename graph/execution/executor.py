@@ -17,7 +17,8 @@ from graphql.execution.collect_fields import FieldDetailsList
 from graphql.pyutils import Path
 from msgspec import Raw
 
-from graph.execution.columns import Plan, Planner, definition
+from graph.execution.calls import CALLS, DirectCalls
+from graph.execution.columns import Plan, Planner
 from graph.execution.errors import cause_of
 from graph.schema.context import OperationContext
 from resolvers.budget import BudgetSpent
@@ -26,12 +27,15 @@ from resolvers.budget import BudgetSpent
 TURN_SECONDS = 0.02
 SHORT_LIST = 8
 
+_DIRECT_CALLS = DirectCalls()
+
 
 class BudgetedExecutor(Executor[Any]):
     context_value: OperationContext
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
+        self.middleware_manager = _DIRECT_CALLS
         self._plans: dict[tuple[int, int], tuple[Plan | None, FieldDetailsList]] = {}
 
     def execute_field(
@@ -46,7 +50,7 @@ class BudgetedExecutor(Executor[Any]):
         field = parent_type.fields.get(field_details_list[0].node.name.value)
         try:
             budget.charge_values(1)
-            if field and (declared := definition(field)) and declared.is_async:
+            if field and (call := CALLS.get(field.resolve)) and call.is_async:
                 budget.charge_table_field()
         except BudgetSpent as error:
             raise located_error(error, [field_details_list[0].node], path.as_list()) from None
@@ -69,7 +73,7 @@ class BudgetedExecutor(Executor[Any]):
             if (completed := self._plain(return_type, field_details_list, result)) is not None:
                 return completed
             self.context_value.budget.charge_values(len(result))
-            if len(result) > SHORT_LIST and definition(info.parent_type.fields[info.field_name]):
+            if len(result) > SHORT_LIST and not info.parent_type.name.startswith("__"):
                 result = _in_turns(result)
         return super().complete_list_value(
             return_type, field_details_list, info, path, result, position_context

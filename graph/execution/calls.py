@@ -1,0 +1,80 @@
+"""Calling a field's function directly.
+
+Strawberry works out on every call how to convert each argument; here that is done once.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import strawberry
+from graphql import (
+    GraphQLField,
+    GraphQLObjectType,
+    GraphQLResolveInfo,
+    MiddlewareManager,
+    get_named_type,
+    is_scalar_type,
+)
+from strawberry.types.arguments import convert_argument
+from strawberry.types.field import StrawberryField
+
+from graph.schema.build import SCHEMA
+
+_BACK_REFERENCE = "strawberry-definition"
+
+
+class Call:
+    def __init__(self, field: GraphQLField) -> None:
+        self._declared: StrawberryField = field.extensions[_BACK_REFERENCE]
+        resolver = self._declared.base_resolver
+        self.attribute = self._declared.python_name
+        # None where the field is only the attribute.
+        self.function: Any = resolver and resolver.wrapped_func
+        self.is_async = self._declared.is_async
+        self.takes_info = bool(resolver and resolver.info_parameter)
+        self._takes_parent = bool(resolver and resolver.parent_parameter)
+        self._parameters: dict[str, tuple[str, Callable[[Any], Any] | None]] = {}
+        for name, argument in field.args.items():
+            declared = argument.extensions[_BACK_REFERENCE]
+            convert = partial(
+                convert_argument,
+                type_=declared.type,
+                scalar_registry=SCHEMA.schema_converter.scalar_registry,
+                config=SCHEMA.config,
+            )
+            is_ready = is_scalar_type(get_named_type(argument.type))
+            self._parameters[name] = declared.python_name, None if is_ready else convert
+
+    def arguments(self, given: dict[str, Any]) -> dict[str, Any]:
+        converted = {}
+        for name, value in given.items():
+            parameter, convert = self._parameters[name]
+            converted[parameter] = value if convert is None or value is None else convert(value)
+        return converted
+
+    def resolve(self, parent: Any, info: GraphQLResolveInfo[Any], /, **given: Any) -> Any:
+        if self.function is None:
+            return getattr(parent, self.attribute)
+        arguments = self.arguments(given)
+        if self.takes_info:
+            arguments["info"] = strawberry.Info(info, self._declared)
+        return (
+            self.function(parent, **arguments) if self._takes_parent else self.function(**arguments)
+        )
+
+
+# By the resolver that Strawberry made for the field. Introspection's fields are not among them.
+CALLS: dict[object, Call] = {
+    field.resolve: Call(field)
+    for kind in SCHEMA._schema.type_map.values()
+    if isinstance(kind, GraphQLObjectType) and kind is not SCHEMA._schema.subscription_type
+    for field in kind.fields.values()
+    if _BACK_REFERENCE in field.extensions
+}
+
+
+class DirectCalls(MiddlewareManager):
+    def get_field_resolver(self, field_resolver: Any) -> Any:
+        call = CALLS.get(field_resolver)
+        return call.resolve if call else field_resolver

@@ -1,0 +1,79 @@
+import asyncio
+
+from resolvers import clock
+from resolvers.arrivals import announcing, following
+from tests.support.inside import inside
+from tests.support.readings import at, reading
+
+
+def pull(api, network, after=None):
+    given = f'(after: "{after}")' if after else ""
+    batch = api.network(
+        network, f"arrivals{given} {{ cursor hasMore readings {{ timestamp value }} }}"
+    )["arrivals"]
+    return [tuple(each.values()) for each in batch["readings"]], batch["cursor"], batch["hasMore"]
+
+
+def test_a_cursor_brings_what_is_new_late_and_corrected(api, other_server):
+    network = api.create_network()
+    api.ingest(network, reading("a", at(), 0), settle=False)
+    nothing, cursor, _ = pull(api, network)
+    sent = [(at(1), 1), (at(days=-900), 2), (at(1), 3)]
+    with other_server.api() as other:
+        for client, (time, value) in zip([api, other, api], sent, strict=True):
+            client.ingest(
+                network, [reading("a", time, value), {"id": "a", "timestamp": at(9)}], settle=False
+            )
+
+    readings, later, has_more = pull(api, network, cursor)
+    assert (nothing, readings, has_more) == ([], sent, False)
+    assert pull(api, network, later)[0] == []
+    assert pull(api, network, cursor)[0] == sent
+
+
+def test_many_readings_come_in_batches(api):
+    network = api.create_network()
+    cursor = pull(api, network)[1]
+    api.ingest(network, [reading("a", at(seconds=n), n) for n in range(15_000)], settle=False)
+
+    batches, has_more = [], True
+    while has_more:
+        readings, cursor, has_more = pull(api, network, cursor)
+        batches.append(readings)
+    assert {value for batch in batches for _, value in batch} == set(range(15_000))
+    assert max(map(len, batches)) <= 10_000
+
+
+def test_a_cursor_from_yesterday_has_expired(api, server):
+    name = api.create_network()
+    network = inside(server, lambda service: service.service.networks.read(name))
+    yesterday = following.Position(clock.stamp() - 86_400 * clock.SECOND_STAMPS, {})
+    cursor = following.Step([], yesterday, False).batch(network).cursor
+
+    query = f'{{ network(name: "{name}") {{ arrivals(after: "{cursor}") {{ cursor }} }} }}'
+    assert api.error(query)[0] == "CURSOR_EXPIRED"
+
+
+def test_an_entry_that_is_overtaken_or_very_slow_is_not_skipped(api, server):
+    name = api.create_network()
+
+    async def announce_out_of_order(service):
+        network_id = (await service.service.networks.read(name)).id
+        announcer = announcing.Announcer(service.engine)
+        seen, cursor = [], pull(api, name)[1]
+        for value, delay in ((10, 0), (20, announcing.TRAIL / clock.SECOND_STAMPS + 0.2)):
+            release = asyncio.Event()
+            service.engine.before_write = lambda _, release=release: release.wait()
+            held = asyncio.create_task(announcer.write(network_id, [("a", [(0, value)])]))
+            await asyncio.sleep(0)
+            service.engine.before_write = None
+            await announcer.write(network_id, [("a", [(0, value + 1)])])
+            await asyncio.sleep(delay)
+            early, cursor, _ = pull(api, name, cursor)
+            release.set()
+            await held
+            late, cursor, _ = pull(api, name, cursor)
+            seen += early + late
+        return seen
+
+    assert {value for _, value in inside(server, announce_out_of_order)} == {10, 11, 20, 21}

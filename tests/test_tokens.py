@@ -1,0 +1,120 @@
+"""Sign-in by JWT, against an issuer that the test runs."""
+
+import json
+import threading
+import time
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+
+import jwt
+import pytest
+from cryptography.hazmat.primitives.asymmetric import ec, rsa
+
+from tests.support import live
+from tests.support.api import eventually
+from tests.support.server import Server
+
+ISSUER, AUDIENCE = "https://issuer.example", "isotherm"
+KEYS = {
+    "RS256": rsa.generate_private_key(65537, 2048),
+    "ES256": ec.generate_private_key(ec.SECP256R1()),
+}
+VIEWER = "{ viewer { name scopes networks } }"
+
+
+def publish(folder, **keys):
+    listed = [
+        jwt.get_algorithm_by_name(name[:5]).to_jwk(key.public_key(), as_dict=True) | {"kid": name}
+        for name, key in keys.items()
+    ]
+    (folder / "keys.json").write_text(json.dumps({"keys": listed}))
+
+
+def token(kid="RS256", key=None, algorithm=None, **changes):
+    claims = {"iss": ISSUER, "aud": AUDIENCE, "sub": "app", "exp": time.time() + 600}
+    claims |= {"scope": "openid isotherm:read", "networks": "*"} | changes
+    given = {name: value for name, value in claims.items() if value is not None}
+    signer = None if algorithm == "none" else key or KEYS[kid]
+    return jwt.encode(given, signer, algorithm or kid[:5], headers={"kid": kid})
+
+
+@pytest.fixture(scope="module")
+def signing_in(database, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("issuer")
+    publish(folder, **KEYS)
+    with ThreadingHTTPServer(
+        ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder)
+    ) as issuer:
+        threading.Thread(target=issuer.serve_forever, daemon=True).start()
+        url = f"http://127.0.0.1:{issuer.server_port}/keys.json"
+        with Server(
+            folder, database, jwks_url=url, jwt_issuer=ISSUER, jwt_audience=AUDIENCE
+        ) as server:
+            yield server
+        issuer.shutdown()
+
+
+def answer(server, secret, query=VIEWER):
+    with server.api(secret) as client:
+        return client.answer(query)
+
+
+@pytest.mark.parametrize("kid", KEYS)
+def test_a_token_signs_in(signing_in, kid):
+    viewer = {"name": "app", "scopes": ["READ"], "networks": None}
+    assert answer(signing_in, token(kid)) == {"data": {"viewer": viewer}}
+
+
+@pytest.mark.parametrize(
+    "flaw",
+    [
+        {"exp": 1_700_000_000},
+        {"exp": None},
+        {"nbf": 4_000_000_000},
+        {"algorithm": "none"},
+        {"algorithm": "HS256", "key": "a shared secret that is long enough"},
+        {"key": rsa.generate_private_key(65537, 2048)},
+        {"key": KEYS["ES256"], "algorithm": "ES256"},
+        {"kid": "RS256-unknown", "key": KEYS["RS256"]},
+        {"aud": "another"},
+        {"aud": None},
+        {"iss": "https://another.example"},
+        {"networks": "one-name"},
+    ],
+    ids=lambda flaw: "-".join(flaw),
+)
+def test_a_flawed_token_is_refused(signing_in, flaw):
+    assert answer(signing_in, token(**flaw))["errors"][0]["extensions"]["code"] == "UNAUTHENTICATED"
+
+
+def test_its_claims_name_its_networks_and_none_means_none(signing_in):
+    with signing_in.api() as admin:
+        ours, _ = admin.create_network(), admin.create_network()
+    for networks, seen in (([ours, "absent"], [{"name": ours}]), (None, [])):
+        listed = answer(signing_in, token(networks=networks), "{ networks { nodes { name } } }")
+        assert listed["data"]["networks"]["nodes"] == seen
+
+
+def test_a_token_for_some_networks_cannot_make_keys(signing_in):
+    query = "{ apiKeys { id } }"
+    assert "errors" not in answer(signing_in, token(scope="isotherm:admin"), query)
+    tied = answer(signing_in, token(scope="isotherm:admin", networks=["one"]), query)
+    assert tied["errors"][0]["extensions"]["code"] == "FORBIDDEN"
+
+
+def test_a_new_signing_key_is_picked_up(signing_in):
+    assert "errors" not in answer(signing_in, token())
+    new = ec.generate_private_key(ec.SECP256R1())
+    publish(signing_in.folder, **KEYS, ES256_new=new)
+    eventually(lambda: "errors" not in answer(signing_in, token("ES256_new", new)))
+
+
+def test_expiry_ends_a_subscription(signing_in):
+    with signing_in.api() as admin:
+        network = admin.create_network()
+    with (
+        signing_in.api(token(exp=time.time() + 4)) as client,
+        live.over_websocket(client, network=network) as results,
+    ):
+        live.take(results, 0)
+        assert live.ending(results) == "UNAUTHENTICATED"
