@@ -114,7 +114,7 @@ def test_beijing_interrupted_and_run_again(server, api):
     with start_import(server, *arguments) as importer:
         try:
             eventually(lambda: api.network(network, "name"), seconds=600)
-            # The sixth of the file's twelve stations.
+            # The seventh of the file's twelve stations.
             eventually(lambda: api.sensor(network, "Huairou", "name"), seconds=600)
             assert importer.poll() is None
         finally:
