@@ -34,7 +34,7 @@ class Isotherm(Peer):
 
     def wait_for_workers(self):
         """The port opens before any worker is up, and the first to be up would get all clients."""
-        self.call(post("/graphql", '{"query": "{ __typename }"}'))
+        self.call(post("/graphql", '{"query": "{ __typename }"}', key=self.key))
         time.sleep(2)
 
     def database(self):
