@@ -126,6 +126,8 @@ def test_fields_are_counted_through_fragments_that_double(api):
         api.answer(f"{{ viewer {{ ...F0 }} }} {doubling} fragment F40 on Viewer {{ name }}"),
         "fields",
     )
+    many = " ".join(f"query Q{n} {{ viewer {{ {'name ' * 900} }} }}" for n in range(6))
+    refused(api.answer(many), "5,000 fields")
     assert api.error("{ viewer { ...F } } fragment F on Viewer { ...F }")[0] == "BAD_INPUT"
 
 

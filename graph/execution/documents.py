@@ -118,14 +118,19 @@ def _check_shape(document: DocumentNode) -> None:
             whole.fields += max(part.fields, 1)
         return whole
 
+    fields = 0
     for definition in document.definitions:
-        if isinstance(definition, OperationDefinitionNode):
-            _check(measure(definition.selection_set))
-        elif isinstance(definition, FragmentDefinitionNode):
+        if isinstance(definition, OperationDefinitionNode | FragmentDefinitionNode):
             shape = measure(definition.selection_set)
-            if definition.type_condition.name.value.startswith("__"):
-                shape.depth = 1
-            _check(shape)
+            fields += shape.fields
+            # A fragment's depth counts only where it is spread.
+            if isinstance(definition, OperationDefinitionNode):
+                _check(shape)
+    if fields > limits.DOCUMENT_FIELDS:
+        raise LimitExceeded(
+            f"The query's operations and fragments together are over the limit of "
+            f"{limits.DOCUMENT_FIELDS:,} fields. Send only the operation to be run."
+        )
 
 
 def _check(shape: _Shape) -> None:
