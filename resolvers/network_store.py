@@ -73,6 +73,8 @@ class NetworkStore:
         expiry, reading = self._leased.get(name, (0, None))
         if reading is None or expiry < time.monotonic():
             reading = asyncio.ensure_future(self.read(name))
+            # It may fail after all who waited for it have run out of time.
+            reading.add_done_callback(lambda done: done.cancelled() or done.exception())
             self._leased[name] = time.monotonic() + LEASE_SECONDS, reading
             return await asyncio.shield(reading)
         network = reading.result() if reading.done() else await asyncio.shield(reading)
