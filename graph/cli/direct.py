@@ -1,17 +1,33 @@
 """For commands that work on the database itself, and so need no server and no key."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from typing import TypeVar
+
+import click
 
 from resolvers.access import ADMINISTRATOR
 from resolvers.context import Context
-from resolvers.service import migrate, open_service
+from resolvers.service import STARTUP_ERRORS, for_client, migrate, open_service
 from resolvers.settings import load_settings
 
 T = TypeVar("T")
 
 
+@contextmanager
+def one_line_errors() -> Iterator[None]:
+    """What the operator can mend gets no traceback."""
+    try:
+        yield
+    except Exception as error:
+        known = error if isinstance(error, STARTUP_ERRORS) else for_client(error)
+        if known is None:
+            raise
+        raise click.ClickException(" ".join(str(known).split())) from None
+
+
+@one_line_errors()
 def as_administrator(work: Callable[[Context], Awaitable[T]]) -> T:
     settings = load_settings()
     migrate(settings)

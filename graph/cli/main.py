@@ -1,51 +1,35 @@
 """The `isotherm` command."""
 
 import logging.config
-from typing import Any
+from pkgutil import resolve_name
 
 import click
 
-from graph.cli.check import check
-from graph.cli.exporting.command import export
-from graph.cli.importing.command import import_files
-from graph.cli.importing.sensors import import_sensors
-from graph.cli.keys import keys
 from graph.cli.logs import LOGGING
-from graph.cli.serve import serve
-from graph.schema.build import SCHEMA
-from resolvers import service
-from resolvers.settings import load_settings
+
+# Imported on use: the commands that are clients need none of the server, which loads slowly.
+_COMMANDS = {
+    "serve": "serve:serve",
+    "migrate": "migrate:migrate",
+    "keys": "keys:keys",
+    "check": "check:check",
+    "import": "importing.command:import_files",
+    "import-sensors": "importing.sensors:import_sensors",
+    "export": "exporting.command:export",
+    "schema": "schema:schema",
+}
 
 
 class _Commands(click.Group):
-    def invoke(self, ctx: click.Context) -> Any:
-        """What the operator can mend is one line, and no traceback."""
-        try:
-            return super().invoke(ctx)
-        except Exception as error:
-            known = (
-                error if isinstance(error, service.STARTUP_ERRORS) else service.for_client(error)
-            )
-            if known is None:
-                raise
-            raise click.ClickException(" ".join(str(known).split())) from None
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return resolve_name(f"graph.cli.{_COMMANDS[cmd_name]}") if cmd_name in _COMMANDS else None
 
 
-@click.group(cls=_Commands, commands=[serve, keys, check, import_files, import_sensors, export])
+@click.group(cls=_Commands)
 @click.version_option(package_name="isotherm")
 def main() -> None:
     """A GraphQL API for sensor telemetry. Settings are ISOTHERM_… environment variables."""
     logging.config.dictConfig(LOGGING)
-
-
-@main.command()
-def migrate() -> None:
-    """Bring the database up to this release's format."""
-    applied = service.migrate(load_settings())
-    click.echo(f"Applied {applied} migration(s)." if applied else "The database is up to date.")
-
-
-@main.command()
-def schema() -> None:
-    """Print the GraphQL schema."""
-    click.echo(SCHEMA.as_str())

@@ -17,7 +17,7 @@ from uvicorn.supervisors import Multiprocess
 
 from cql.rows import Scope
 from graph import demo
-from graph.cli.direct import as_administrator
+from graph.cli.direct import as_administrator, one_line_errors
 from graph.cli.logs import LOGGING
 from graph.health import METRICS_FOLDER
 from resolvers.context import Context
@@ -31,6 +31,7 @@ from resolvers.settings import PREFIX, SQLITE_URL, Settings, load_settings
 @click.option(
     "--demo", "is_demo", is_flag=True, help="Simulated networks, in a temporary database."
 )
+@one_line_errors()
 def serve(host: str, port: int, workers: int, is_demo: bool) -> None:
     """Apply pending migrations, and serve the API."""
     # uvicorn raises the signal again once it has stopped, which would skip the cleaning up.
