@@ -66,6 +66,8 @@ def test_each_field_reads_its_own_table_and_no_other(api, server):
     network = api.create_network(region="one table")
     cursor = api.network(network, "arrivals { cursor }")["arrivals"]["cursor"]
     api.ingest(network, [reading("a", at(), 1), {"no": "id"}])
+    described = '{name: "a", characteristics: [{name: "n", value: "v"}]}'
+    api.data(f'mutation {{ putSensors(network: "{network}", sensors: [{described}]) {{ id }} }}')
     api.create_key("READ")
     arguments = {
         "Query.networks": 'networks(region: "one table", first: 10000)',

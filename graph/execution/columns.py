@@ -22,6 +22,8 @@ from graphql import (
     GraphQLScalarType,
     GraphQLString,
     get_argument_values,
+    get_named_type,
+    is_leaf_type,
 )
 from graphql.execution import Executor
 from graphql.execution.collect_fields import FieldDetailsList
@@ -36,6 +38,11 @@ Plan = Callable[[Sequence[Any]], Sequence[Any]]
 
 class NotPlain(Exception):
     """The selection, or one of its values, needs the stock path."""
+
+
+def holds_leaves(kind: GraphQLOutputType) -> bool:
+    """Such a list's items count as values; an object counts by its fields."""
+    return is_leaf_type(get_named_type(kind))
 
 
 class Planner:
@@ -53,7 +60,7 @@ class Planner:
         if isinstance(kind, GraphQLScalarType | GraphQLEnumType):
             return self._leaves(kind)
         if isinstance(kind, GraphQLList):
-            return self._lists(self.plan(kind.of_type, selected))
+            return self._lists(self.plan(kind.of_type, selected), holds_leaves(kind))
         if isinstance(kind, GraphQLObjectType):
             return self._objects(kind, selected)
         raise NotPlain
@@ -73,11 +80,12 @@ class Planner:
 
         return complete
 
-    def _lists(self, items: Plan) -> Plan:
+    def _lists(self, items: Plan, of_leaves: bool) -> Plan:
         def complete(lists: Sequence[Any]) -> Sequence[Any]:
             if not set(map(type, lists)) <= {list, tuple}:
                 raise NotPlain
-            self._budget.charge_values(sum(map(len, lists)))
+            if of_leaves:
+                self._budget.charge_values(sum(map(len, lists)))
             return [list(items(each)) if each else [] for each in lists]
 
         return complete

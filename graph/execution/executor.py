@@ -18,14 +18,14 @@ from graphql.pyutils import Path
 from msgspec import Raw
 
 from graph.execution.calls import CALLS, DirectCalls
-from graph.execution.columns import Plan, Planner
+from graph.execution.columns import Plan, Planner, holds_leaves
 from graph.execution.errors import cause_of
 from graph.schema.context import OperationContext
 from resolvers.budget import BudgetSpent
 
 # How long a list may hold the event loop before other requests get a turn.
 TURN_SECONDS = 0.02
-SHORT_LIST = 8
+SHORT_LIST = 100
 
 _DIRECT_CALLS = DirectCalls()
 
@@ -72,7 +72,8 @@ class BudgetedExecutor(Executor[Any]):
         if isinstance(result, list | tuple):
             if (completed := self._plain(return_type, field_details_list, result)) is not None:
                 return completed
-            self.context_value.budget.charge_values(len(result))
+            if holds_leaves(return_type):
+                self.context_value.budget.charge_values(len(result))
             if len(result) > SHORT_LIST and not info.parent_type.name.startswith("__"):
                 result = _in_turns(result)
         return super().complete_list_value(
