@@ -3,6 +3,7 @@
 import json
 import resource
 import socket
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from statistics import fmean
@@ -30,7 +31,7 @@ def assert_holds(api, network, sensor, answered_hours):
     expected = [(at(m, hours=hour), m) for hour in range(answered_hours) for m in MINUTES]
     assert stored[: len(expected)] == expected
     assert len(api.every(network, sensor, "events", "timestamp")) == len(stored)
-    hours = [(time, sensor, len(MINUTES), MEAN) for time, minute in stored if minute == 0]
+    hours = [(start, sensor, len(MINUTES), MEAN) for start, minute in stored if minute == 0]
     eventually(lambda: [row for row in hourly(api, network) if row[1] == sensor] == hours, 90)
 
 
@@ -107,9 +108,14 @@ def test_sigterm_finishes_what_is_in_flight_and_settles_it(tmp_path, workers):
             connection.sendall(head.encode())
             assert b"100 Continue" in response.readline()
             server.process.terminate()
-            eventually(lambda: not takes_new_requests(server))
-            connection.sendall(body.encode())
+            # Byte by byte, since a body that stalls is refused.
+            unsent = iter(body.encode())
+            while takes_new_requests(server):
+                connection.sendall(bytes([next(unsent)]))
+                time.sleep(0.1)
+            connection.sendall(bytes(unsent))
             answer = json.loads(response.read().rpartition(b"\r\n\r\n")[2])
+        assert "errors" not in answer, answer
         assert answer["data"]["ingest"]["accepted"] == len(MINUTES)
         assert server.process.wait(60) == 0
 
