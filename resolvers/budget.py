@@ -16,6 +16,10 @@ class BudgetSpent(LimitExceeded):
 class Budget:
     def __init__(self, rows: int) -> None:
         self._most_rows = rows
+        self.renew()
+
+    def renew(self) -> None:
+        """For each batch of a subscription."""
         self._rows = 0
         self._table_fields = 0
         self._refusal = ""

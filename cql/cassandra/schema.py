@@ -1,10 +1,11 @@
 """The keyspace and its migrations."""
 
 import logging
+import time
 from collections import Counter
 from typing import Any
 
-from cassandra import DriverException
+from cassandra import DriverException, OperationTimedOut, Timeout, Unavailable
 from cassandra.cluster import NoHostAvailable
 from cassandra.protocol import ErrorMessage
 
@@ -17,18 +18,24 @@ log = logging.getLogger("isotherm")
 
 DEFAULT_REPLICAS = 3
 CHANGE_SECONDS = 60
+_TOO_EARLY = (Unavailable, Timeout, OperationTimedOut, NoHostAvailable)
 
 
 def migrate(options: CassandraOptions) -> int:
+    deadline = time.monotonic() + options.connect_seconds
     session = connect(options)
-    try:
-        return _migrate(session, options)
-    except (DriverException, NoHostAvailable, ErrorMessage) as error:
-        raise StartupError(
-            f"ISOTHERM_DATABASE: could not set up the keyspace {options.keyspace}: {error}"
-        ) from error
-    finally:
-        session.cluster.shutdown()
+    with session.cluster:
+        while True:
+            try:
+                return _migrate(session, options)
+            except (DriverException, NoHostAvailable, ErrorMessage) as error:
+                # The first node may be up before enough of the others are.
+                if isinstance(error, _TOO_EARLY) and time.monotonic() < deadline:
+                    time.sleep(1)
+                    continue
+                raise StartupError(
+                    f"ISOTHERM_DATABASE: could not set up the keyspace {options.keyspace}: {error}"
+                ) from error
 
 
 def _migrate(session: Any, options: CassandraOptions) -> int:

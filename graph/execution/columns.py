@@ -6,8 +6,7 @@ raising, and leave the list to the stock path, which gives errors and nulls thei
 
 import math
 from collections.abc import Callable, Sequence
-from functools import partial
-from itertools import repeat
+from functools import lru_cache, partial
 from operator import attrgetter
 from typing import Any
 
@@ -27,9 +26,10 @@ from graphql import (
 )
 from graphql.execution import Executor
 from graphql.execution.collect_fields import FieldDetailsList
-from msgspec import Raw
+from msgspec import Raw, Struct, defstruct
 
 from graph.execution.calls import CALLS
+from graph.schema.scalars import write_times
 from resolvers.budget import Budget
 
 # From the values of one field in many rows, to those values as they are sent.
@@ -76,6 +76,8 @@ class Planner:
                 self._budget.charge_bytes(sum(map(len, values)))
             if kind is GraphQLString and types == {str}:
                 return values
+            if kind.name == "DateTime" and types == {int} and len(values) > 1:
+                return write_times(values)
             return list(map(kind.coerce_output_value, values))
 
         return complete
@@ -96,13 +98,13 @@ class Planner:
         columns = [self._column(kind, each) for each in fields.values()]
         if not columns:
             raise NotPlain
+        record = _record(names)
 
         def complete(rows: Sequence[Any]) -> Sequence[Any]:
             if type(None) in set(map(type, rows)):
                 raise NotPlain
             self._budget.charge_values(len(rows) * len(names))
-            by_row = zip(*[column(rows) for column in columns], strict=True)
-            return list(map(dict, map(zip, repeat(names), by_row)))
+            return list(map(record, *[column(rows) for column in columns]))
 
         return complete
 
@@ -123,6 +125,13 @@ class Planner:
             given = get_argument_values(field, selected[0].node, self._executor.variable_values)
             read = partial(call.function, **call.arguments(given))
         return lambda rows: list(map(read, rows))
+
+
+@lru_cache(1024)
+def _record(names: tuple[str, ...]) -> type[Struct]:
+    """Written as a JSON object with these keys, and several times as cheap to make as a dict."""
+    keys = {f"field{place}": name for place, name in enumerate(names)}
+    return defstruct("Record", list(keys), rename=keys, gc=False)
 
 
 def _nullable(present: Plan) -> Plan:

@@ -13,7 +13,8 @@ from graphql import (
     located_error,
 )
 from graphql.execution import Executor
-from graphql.execution.collect_fields import FieldDetailsList
+from graphql.execution.collect_fields import FieldDetailsList, GroupedFieldSet
+from graphql.execution.executor import CollectedErrors
 from graphql.pyutils import Path
 from msgspec import Raw
 
@@ -37,6 +38,27 @@ class BudgetedExecutor(Executor[Any]):
         super().__init__(*args, **kwargs)
         self.middleware_manager = _DIRECT_CALLS
         self._plans: dict[tuple[int, int], tuple[Plan | None, FieldDetailsList]] = {}
+        self._root_fields: GroupedFieldSet = {}
+
+    def begin_batch(self, batch: object) -> None:
+        """Readies it for a subscription's next result, with its plans kept."""
+        self.root_value = batch
+        self.collected_errors = CollectedErrors()
+        self.context_value.budget.renew()
+        self.context_value.forget()
+
+    def execute_collected_root_fields(
+        self,
+        root_type: GraphQLObjectType,
+        root_value: Any,
+        grouped_field_set: GroupedFieldSet,
+        *more: Any,
+    ) -> Any:
+        # The same objects for every batch, since plans are remembered by their identity.
+        self._root_fields = self._root_fields or grouped_field_set
+        return super().execute_collected_root_fields(
+            root_type, root_value, self._root_fields, *more
+        )
 
     def execute_field(
         self,

@@ -129,9 +129,7 @@ class Operations:
         async with aclosing(stream):
             async for batch in stream:
                 if (answer := self._rendered.get((batch, selection))) is None:
-                    # Each batch has a budget of its own, and nothing looked up goes stale.
-                    executor = self._executor(operation, caller)
-                    executor.root_value = batch
+                    executor.begin_batch(batch)
                     answer = self._rendered[batch, selection] = await self._finish(executor)
                 await send(answer)
 

@@ -34,7 +34,7 @@ class OperationContext(Context):
         return await self._sensor_loaders[network.id].load(name)
 
     def forget(self) -> None:
-        """Before each mutation, since it may change what an earlier one looked up."""
+        """Before each mutation or batch, since what was looked up earlier may have changed."""
         vars(self).pop("network_named", None)
         vars(self).pop("_sensor_loaders", None)
 

@@ -1,14 +1,14 @@
 """DateTime, Duration and JSON."""
 
 import re
-from datetime import UTC, date, datetime, timedelta
-from functools import lru_cache
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
 from typing import NewType
 
+import numpy as np
 import strawberry
 from strawberry.types.scalar import ScalarDefinition
 
-from resolvers.clock import DAY_MS
 from resolvers.durations import Duration
 
 # Epoch milliseconds.
@@ -17,7 +17,6 @@ JSON = NewType("JSON", object)
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _RFC_3339 = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d)", re.ASCII)
-_MINUTES = [f"T{minute // 60:02}:{minute % 60:02}:" for minute in range(24 * 60)]
 
 
 def parse_time(text: object) -> int:
@@ -33,17 +32,17 @@ def parse_time(text: object) -> int:
 
 
 def write_time(time: int) -> str:
-    return _date(time // DAY_MS) + _MINUTES[time % DAY_MS // 60_000] + _seconds(time % 60_000)
+    moment = _EPOCH + timedelta(milliseconds=time)
+    return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
-@lru_cache(4096)
-def _date(day: int) -> str:
-    return date.fromordinal(_EPOCH.toordinal() + day).isoformat()
-
-
-@lru_cache(4096)
-def _seconds(millis: int) -> str:
-    return f"{millis // 1000:02}.{millis % 1000:03}Z"
+def write_times(times: Sequence[int]) -> list[str]:
+    """`write_time` for many, several times as fast."""
+    write_time(min(times)), write_time(max(times))  # numpy would take any year
+    texts: list[str] = np.datetime_as_string(
+        np.array(times, "datetime64[ms]"), timezone="UTC"
+    ).tolist()
+    return texts
 
 
 SCALARS: dict[object, ScalarDefinition] = {

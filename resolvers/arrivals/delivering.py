@@ -7,7 +7,7 @@ from cql.rows import NetworkRow, Scope
 from cql.tables import ARRIVALS_BY_NETWORK
 from resolvers import metrics
 from resolvers.arrivals import following
-from resolvers.arrivals.feed import QUIET_SECONDS, Feed, Published
+from resolvers.arrivals.feed import QUIET_SECONDS, Feed
 from resolvers.arrivals.following import Batch, Entries, Position, Step
 from resolvers.context import Context, reads
 from resolvers.reading import Reader
@@ -44,9 +44,14 @@ async def push(
     metrics.SUBSCRIPTIONS.inc()
     try:
         yield step.batch(network, wanted)
-        sent_at = time.monotonic()
+        sent_at, ahead = time.monotonic(), True
         while True:
-            batch = _batch(await feed.get(number), network, wanted, position)
+            published = await feed.get(number)
+            if ahead:
+                own = _unseen(published.step, position)
+                batch, ahead = own.batch(network, wanted), own.position != published.step.position
+            else:
+                batch = published.batch(wanted)
             number += 1
             if batch.readings or time.monotonic() > sent_at + QUIET_SECONDS:
                 sent_at = time.monotonic()
@@ -58,15 +63,7 @@ async def push(
             feeds.pop(network.id).stop()
 
 
-def _batch(
-    published: Published, network: NetworkRow, wanted: frozenset[str] | None, joined_at: Position
-) -> Batch:
-    step = published.step
+def _unseen(step: Step, joined_at: Position) -> Step:
+    """The step for a subscriber whose own first read may have been ahead of the feed."""
     unseen = [each for each in step.deliveries if not joined_at.covers(each.stamp, each.writer)]
-    position = step.position.joined(joined_at)
-    if len(unseen) < len(step.deliveries) or position.marks != step.position.marks:
-        # The subscriber's own first read was ahead of the feed.
-        return Step(unseen, position, step.has_more).batch(network, wanted)
-    if wanted not in published.batches:
-        published.batches[wanted] = step.batch(network, wanted)
-    return published.batches[wanted]
+    return Step(unseen, step.position.joined(joined_at), step.has_more)

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections import deque
-from dataclasses import dataclass, field
+from functools import cached_property
 
 from cql.engine import Engine
 from cql.rows import NetworkRow
@@ -21,13 +21,28 @@ POLL_SECONDS = 0.2
 QUIET_SECONDS = 60
 
 
-@dataclass
 class Published:
-    step: Step
-    count: int
-    at: float
-    # By the sensors asked for: subscribers that ask alike get the very same batch.
-    batches: dict[frozenset[str] | None, Batch] = field(default_factory=dict)
+    def __init__(self, network: NetworkRow, step: Step) -> None:
+        self.step = step
+        self.at = time.monotonic()
+        self.whole = step.batch(network)
+        # Subscribers that ask alike get the very same batch.
+        self._batches: dict[frozenset[str] | None, Batch] = {None: self.whole}
+
+    def batch(self, sensors: frozenset[str] | None) -> Batch:
+        if sensors is not None and sensors not in self._batches:
+            places = self._places
+            chosen = sorted(place for name in places.keys() & sensors for place in places[name])
+            readings = [self.whole.readings[place] for place in chosen]
+            self._batches[sensors] = Batch(self.whole.cursor, self.whole.has_more, readings)
+        return self._batches[sensors]
+
+    @cached_property
+    def _places(self) -> dict[str, list[int]]:
+        places: dict[str, list[int]] = {}
+        for place, reading in enumerate(self.whole.readings):
+            places.setdefault(reading.sensor_name, []).append(place)
+        return places
 
 
 class Feed:
@@ -83,11 +98,11 @@ class Feed:
     def _publish(self, step: Step) -> None:
         now = self._published_at = time.monotonic()
         recent = self._recent
-        recent.append(Published(step, sum(len(each.readings) for each in step.deliveries), now))
+        recent.append(Published(self._network, step))
         self.end += 1
-        held = sum(published.count for published in recent)
+        held = sum(len(published.whole.readings) for published in recent)
         while (
             held > limits.SUBSCRIBER_LAG_READINGS
             or recent[0].at < now - limits.SUBSCRIBER_LAG_SECONDS
         ):
-            held -= recent.popleft().count
+            held -= len(recent.popleft().whole.readings)
