@@ -39,12 +39,12 @@ class Intervals(Struct, frozen=True):
 
     def quarter_edges(self) -> Times:
         """Refuses intervals that are not made of whole quarter hours."""
+        edges = self.edges()
         if self.every and self.every.milliseconds % QUARTER_MS:
             raise BadInput(
                 f"Summaries are kept by the quarter hour, so `every` must be a multiple of 15 "
                 f"minutes, which {self.every.text} is not. {_USE_AGGREGATE}"
             )
-        edges = self.edges()
         if len(edges) == 1:
             return edges
         if self.every is None:

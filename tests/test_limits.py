@@ -146,6 +146,12 @@ def test_depth_and_a_cycle(api):
     assert stopped["data"] is None
 
 
+def test_a_series_of_milliseconds_over_a_year(api):
+    year = f'from: "{at()}", to: "{at(days=365)}", every: "PT0.001S"'
+    query = f'{{ network(name: "{api.create_network()}") {{ heatmap({year}) {{ times }} }} }}'
+    refused(api.answer(query), "100,000 intervals")
+
+
 def test_values_are_counted_across_aliases(api):
     network = api.create_network()
     api.ingest(network, [reading("a", at(seconds=n), n) for n in range(10_000)])

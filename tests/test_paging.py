@@ -125,6 +125,16 @@ def test_bad_arguments_are_named(api, network, given, code, named):
     assert named in message
 
 
+def test_errors_in_a_long_list_have_their_own_paths(api, network):
+    rows = 'hourlyTemperatures { nodes { sensor { events(after: "x") { __typename } } } }'
+    answer = api.answer(f'{{ network(name: "{network}") {{ {rows} }} }}')
+    assert (
+        answer["data"]["network"]["hourlyTemperatures"]["nodes"]
+        == [{"sensor": {"events": None}}] * 100
+    )
+    assert sorted(error["path"][3] for error in answer["errors"]) == list(range(100))
+
+
 def test_a_failed_field_costs_only_itself(api, network):
     answer = api.answer(
         f'{{ network(name: "{network}") {{ name sensors(after: "x") {{ nodes {{ name }} }} }} }}'

@@ -1,8 +1,7 @@
 """graphql-core's executor, on a budget, taking turns, and with a fast path for plain rows."""
 
 import asyncio
-import time
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import Sequence
 from typing import Any
 
 from graphql import (
@@ -15,7 +14,7 @@ from graphql import (
 from graphql.execution import Executor
 from graphql.execution.collect_fields import FieldDetailsList, GroupedFieldSet
 from graphql.execution.executor import CollectedErrors
-from graphql.pyutils import Path
+from graphql.pyutils import Path, gather_with_cancel
 from msgspec import Raw
 
 from graph.execution.calls import CALLS, DirectCalls
@@ -24,9 +23,7 @@ from graph.execution.errors import cause_of
 from graph.schema.context import OperationContext
 from resolvers.budget import BudgetSpent
 
-# How long a list may hold the event loop before other requests get a turn.
-TURN_SECONDS = 0.02
-SHORT_LIST = 100
+CHUNK = 40
 
 _DIRECT_CALLS = DirectCalls()
 
@@ -96,8 +93,8 @@ class BudgetedExecutor(Executor[Any]):
                 return completed
             if holds_leaves(return_type):
                 self.context_value.budget.charge_values(len(result))
-            if len(result) > SHORT_LIST and not info.parent_type.name.startswith("__"):
-                result = _in_turns(result)
+            if len(result) > CHUNK and not info.parent_type.name.startswith("__"):
+                return self._in_chunks(return_type.of_type, field_details_list, info, path, result)
         return super().complete_list_value(
             return_type, field_details_list, info, path, result, position_context
         )
@@ -150,11 +147,30 @@ class BudgetedExecutor(Executor[Any]):
             budget.values, budget.bytes = spent
             return None
 
-
-async def _in_turns(items: Iterable[Any]) -> AsyncIterator[Any]:
-    turn_end = time.monotonic() + TURN_SECONDS
-    for item in items:
-        yield item
-        if time.monotonic() > turn_end:
+    async def _in_chunks(
+        self,
+        kind: GraphQLOutputType,
+        selected: FieldDetailsList,
+        info: GraphQLResolveInfo[Any],
+        path: Path,
+        items: Sequence[Any],
+    ) -> list[Any]:
+        """Finishing each chunk before the next keeps nested lists from flooding the event loop."""
+        completed: list[Any] = []
+        for start in range(0, len(items), CHUNK):
             await asyncio.sleep(0)
-            turn_end = time.monotonic() + TURN_SECONDS
+            pending = []
+            try:
+                for index, item in enumerate(items[start : start + CHUNK], start):
+                    place = path.add_key(index, None)
+                    if self.complete_list_item_value(
+                        item, completed, kind, selected, info, place, None
+                    ):
+                        pending.append(index)
+            except Exception:
+                self.settle_in_background([completed[index] for index in pending])
+                raise
+            values = await gather_with_cancel(*(completed[index] for index in pending))
+            for index, value in zip(pending, values, strict=True):
+                completed[index] = value
+        return completed
