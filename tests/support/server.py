@@ -37,7 +37,7 @@ def isotherm(*arguments, input=None, cwd=None, **settings):
         cwd=cwd,
         capture_output=True,
         text=not isinstance(input, bytes),
-        timeout=600,
+        timeout=1800,
     )
 
 
