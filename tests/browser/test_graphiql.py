@@ -18,6 +18,8 @@ RUNS = [
     ("Series", None, '"mean"'),
     ("Live", None, "freezer-1"),
 ]
+KNOWS_OPERATION = """name => document.querySelector(".graphiql-query-editor .CodeMirror")
+    .CodeMirror.operations?.some(operation => operation.name.value === name)"""
 
 
 def wait_for_answer(page, text):
@@ -43,6 +45,8 @@ def test_every_tab_runs_on_the_demo(page, demo):
         tabs.filter(
             has_text=re.compile(f"^(Example|Ingest){tab[-1]}$") if operation else tab
         ).click()
+        # GraphiQL takes a moment to learn the new tab's operations.
+        page.wait_for_function(KNOWS_OPERATION, arg=operation or tab)
         page.locator(".graphiql-execute-button").click()
         if operation:
             page.get_by_role("menuitem", name=operation).click()

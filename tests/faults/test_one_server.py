@@ -31,8 +31,14 @@ def assert_holds(api, network, sensor, answered_hours):
     expected = [(at(m, hours=hour), m) for hour in range(answered_hours) for m in MINUTES]
     assert stored[: len(expected)] == expected
     assert len(api.every(network, sensor, "events", "timestamp")) == len(stored)
-    hours = [(start, sensor, len(MINUTES), MEAN) for start, minute in stored if minute == 0]
-    eventually(lambda: [row for row in hourly(api, network) if row[1] == sensor] == hours, 90)
+
+    def averages_are_right():
+        # Read anew, since a request that was never answered may be replayed from the journal.
+        starts = [time for time, minute in temperatures(api, network, sensor) if minute == 0]
+        hours = [(start, sensor, len(MINUTES), MEAN) for start in starts]
+        return [row for row in hourly(api, network) if row[1] == sensor] == hours
+
+    eventually(averages_are_right, 90)
 
 
 def test_after_a_kill_in_mid_ingest_nothing_answered_is_lost_and_averages_mend(tmp_path):
