@@ -1,4 +1,4 @@
-"""Opening a database, whichever its engine. Both calls block."""
+"""Opening a database, whichever its engine."""
 
 from cql.cassandra import schema as cassandra_schema
 from cql.cassandra.engine import CassandraEngine
@@ -15,7 +15,7 @@ def migrate(options: Options) -> int:
     return cassandra_schema.migrate(options)
 
 
-def connect(options: Options) -> Engine:
+async def connect(options: Options) -> Engine:
     if isinstance(options, SqliteOptions):
         return SqliteEngine(options.path)
-    return CassandraEngine(options)
+    return await CassandraEngine.open(options)

@@ -1,6 +1,5 @@
 """What a process holds for as long as it runs."""
 
-import asyncio
 import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -74,7 +73,7 @@ def migrate(settings: Settings) -> int:
 
 @asynccontextmanager
 async def open_service(settings: Settings) -> AsyncIterator[Service]:
-    engine = await asyncio.to_thread(database.connect, settings.database_options())
+    engine = await database.connect(settings.database_options())
     try:
         yield Service(settings, engine)
     finally:

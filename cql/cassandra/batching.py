@@ -10,7 +10,6 @@ from msgspec import Struct
 
 from cql.cassandra import statements
 from cql.cassandra.codec import routing_key
-from cql.cassandra.statements import Values
 from cql.engine import Key, Put, Write
 
 MIXED_PARTITIONS = 10
@@ -23,21 +22,25 @@ CELL_OVERHEAD = 24
 
 
 class Batch(Struct, gc=False):
-    routing_key: bytes
+    first: Write
     # Each statement's text, with the values of each run of it.
-    parts: list[tuple[str, list[Values]]]
+    parts: list[tuple[str, list[bytes]]]
     size: int = 0
     rows: int = 0
     partitions: int = 1
 
+    @property
+    def routing_key(self) -> bytes:
+        return routing_key(statements.pack_key(self.first.table, self.first.key))
 
-def batches(writes: Iterable[Write], replicas: Callable[[bytes], Hashable]) -> Iterator[Batch]:
+
+def batches(writes: Iterable[Write], replicas: Callable[[Batch], Hashable]) -> Iterator[Batch]:
     filling: dict[Hashable, Batch] = {}
     for partition in _by_partition(writes):
         if partition.size > MIXED_BYTES // 2:
             yield partition
             continue
-        nodes = replicas(partition.routing_key)
+        nodes = replicas(partition)
         mixed = filling.get(nodes)
         if (
             mixed
@@ -46,6 +49,7 @@ def batches(writes: Iterable[Write], replicas: Callable[[bytes], Hashable]) -> I
         ):
             mixed.parts += partition.parts
             mixed.size += partition.size
+            mixed.rows += partition.rows
             mixed.partitions += 1
         else:
             if mixed:
@@ -60,16 +64,18 @@ def _by_partition(writes: Iterable[Write]) -> Iterator[Batch]:
         # Tables share a partition only if their keys have the same columns: a year is no date.
         grouped.setdefault((id(write.table.partition), write.key), []).append(write)
     for (_, key), group in grouped.items():
-        packed = statements.pack_key(group[0].table, key)
-        batch = Batch(routing_key(packed), [])
+        framed = statements.frame_key(group[0].table, key)
+        batch = Batch(group[0], [])
         for write in group:
-            text, runs, size = statements.mutations(write, packed)
+            text, runs, size = statements.mutations(write, framed)
+            if not runs:
+                continue
             cells = len(write.columns) if isinstance(write, Put) else 1
             size += len(runs) * (ROW_OVERHEAD + CELL_OVERHEAD * cells)
             full = batch.size + size > PARTITION_BYTES or batch.rows + len(runs) > PARTITION_ROWS
             if full and batch.rows:
                 yield batch
-                batch = Batch(batch.routing_key, [])
+                batch = Batch(write, [])
             batch.parts.append((text, runs))
             batch.size += size
             batch.rows += len(runs)

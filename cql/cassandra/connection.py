@@ -27,13 +27,13 @@ HEDGE_SECONDS = 0.4
 SUPERUSER_SECONDS = 20
 
 
-def connect(options: CassandraOptions) -> Any:
-    """A session, once a node answers."""
+def connect(options: CassandraOptions, reactor: type | None = None) -> Any:
+    """A session, once a node answers. It blocks until then."""
     deadline = time.monotonic() + options.connect_seconds
     last_silence: float | None = None
     while True:
         try:
-            return _open_session(options)
+            return _open_session(options, reactor)
         except UnresolvableContactPoints:
             causes: list[Exception] = [OSError("the host name is unknown")]
         except NoHostAvailable as error:
@@ -66,7 +66,7 @@ def _why(options: CassandraOptions, causes: list[Exception]) -> str:
     return f"no answer from {','.join(options.hosts)} on port {options.port} ({causes[0]})"
 
 
-def _open_session(options: CassandraOptions) -> Any:
+def _open_session(options: CassandraOptions, reactor: type | None) -> Any:
     profile = ExecutionProfile(
         load_balancing_policy=TokenAwarePolicy(
             DCAwareRoundRobinPolicy(options.local_datacenter or "")
@@ -80,6 +80,7 @@ def _open_session(options: CassandraOptions) -> Any:
     cluster = Cluster(
         list(options.hosts),
         port=options.port,
+        connection_class=reactor,
         auth_provider=options.credentials and PlainTextAuthProvider(*options.credentials),
         ssl_context=options.tls,
         execution_profiles={EXEC_PROFILE_DEFAULT: profile},

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from itertools import chain, groupby, islice
 from operator import itemgetter
-from typing import Any
+from typing import Any, Self
 
 from cassandra import ConsistencyLevel
 
@@ -13,6 +13,7 @@ from cql.cassandra import statements
 from cql.cassandra.batching import Batch, batches
 from cql.cassandra.codec import PlainValues, routing_key
 from cql.cassandra.connection import connect
+from cql.cassandra.reactor import LoopConnection
 from cql.cassandra.requests import Requests
 from cql.engine import Key, Span, Write, together
 from cql.options import CassandraOptions
@@ -24,8 +25,12 @@ NAMES_A_QUERY = 200
 
 
 class CassandraEngine:
-    def __init__(self, options: CassandraOptions) -> None:
-        session = connect(options)
+    @classmethod
+    async def open(cls, options: CassandraOptions) -> Self:
+        reactor = LoopConnection.on(asyncio.get_running_loop())
+        return cls(await asyncio.to_thread(connect, options, reactor), options)
+
+    def __init__(self, session: Any, options: CassandraOptions) -> None:
         session.client_protocol_handler = PlainValues
         # Every read has a LIMIT, and continues by key.
         session.default_fetch_size = None
@@ -90,7 +95,10 @@ class CassandraEngine:
     ) -> bool:
         packed = statements.pack_key(table, key)
         statement = statements.swap(table, packed, name, version, changes)
-        (outcome,) = await self._requests.run(statement, routing_key(packed), self._write_level)
+        # At ANY, a swap would answer before any replica can show it.
+        level = self._write_level
+        level = ConsistencyLevel.ONE if level == ConsistencyLevel.ANY else level
+        (outcome,) = await self._requests.run(statement, routing_key(packed), level)
         return bool(outcome[0])
 
     async def clock_lead(self) -> float:
@@ -113,8 +121,10 @@ class CassandraEngine:
         for batch in chain([first], waiting):
             await self._requests.run_batch(batch, self._write_level)
 
-    def _replica_sets(self) -> Callable[[bytes], Hashable]:
+    def _replica_sets(self) -> Callable[[Batch], Hashable]:
         metadata = self._cluster.metadata
         if len(metadata.get_replicas(self._keyspace, b"any")) == len(metadata.all_hosts()):
             return lambda _: None  # every node has everything
-        return lambda key: frozenset(map(id, metadata.get_replicas(self._keyspace, key)))
+        return lambda batch: frozenset(
+            map(id, metadata.get_replicas(self._keyspace, batch.routing_key))
+        )

@@ -2,7 +2,8 @@
 
 import asyncio
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from cassandra import DriverException, RequestValidationException, Timeout
@@ -13,7 +14,9 @@ from cassandra.protocol import ErrorMessage
 from cassandra.query import BatchStatement, BatchType, BoundStatement
 
 from cql.cassandra.batching import Batch
+from cql.cassandra.codec import pack_runs
 from cql.cassandra.connection import HEDGE_SECONDS
+from cql.cassandra.reactor import call_on
 from cql.cassandra.statements import KEYSPACE, Statement
 from cql.engine import StorageRefused, StorageUnavailable
 
@@ -39,10 +42,12 @@ class Requests:
         return await self._send(bound, routing_key, level)
 
     async def run_batch(self, batch: Batch, level: int) -> None:
-        request = BatchStatement(BatchType.UNLOGGED)
+        packed = []
         for text, runs in batch.parts:
-            query_id = (self._prepared.get(text) or await self._prepare(text)).query_id
-            request._statements_and_parameters += [(True, query_id, values) for values in runs]
+            prepared = self._prepared.get(text) or await self._prepare(text)
+            packed.append(pack_runs(prepared.query_id, runs))
+        request = BatchStatement(BatchType.UNLOGGED)
+        request._statements_and_parameters = batch.rows, packed
         await self._send(request, batch.routing_key, level)
 
     async def _send(self, request: Any, routing_key: bytes | None, level: int) -> list[Any]:
@@ -57,14 +62,11 @@ class Requests:
             if not answer.done():
                 answer.set_result(outcome)
 
-        def on_driver_thread(outcome: list[Any] | Exception) -> None:
-            with suppress(RuntimeError):  # the loop has closed
-                loop.call_soon_threadsafe(deliver, outcome)
-
+        on_any_thread = partial(call_on, loop, deliver)
         async with self._slots:
             with _storage_errors():
                 response = self._session.execute_async(request)
-                response.add_callbacks(on_driver_thread, on_driver_thread)
+                response.add_callbacks(on_any_thread, on_any_thread)
                 try:
                     outcome = await answer
                 finally:
@@ -112,4 +114,5 @@ def _storage_errors() -> Iterator[None]:
     except Timeout as error:
         raise StorageUnavailable("too few Cassandra replicas answered in time") from error
     except (DriverException, NoHostAvailable, ConnectionException, ErrorMessage) as error:
-        raise StorageUnavailable("Cassandra does not answer") from error
+        cause = type(error).__name__
+        raise StorageUnavailable(f"Cassandra does not answer ({cause})") from error

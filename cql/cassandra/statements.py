@@ -2,21 +2,30 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
+from operator import call
 from typing import Any
 
-from cql.cassandra.codec import PACKERS, pack_bigint, pack_collection, pack_int
+from cql.cassandra.codec import (
+    FRAMED_NULL,
+    FRAMERS,
+    PACKERS,
+    frame,
+    pack_bigint,
+    pack_collection,
+    pack_int,
+    pack_short,
+)
 from cql.engine import Delete, Key, Span, Write
 from cql.tables import Kind, Table
 
-Values = Sequence[bytes | None]
-Statement = tuple[str, Values]
+Statement = tuple[str, Sequence[bytes | None]]
 
 # Stands for the keyspace until a statement is prepared; Cassandra warns against `USE`.
 KEYSPACE = "$keyspace"
 
 
 def pack_key(table: Table[Any], key: Key) -> list[bytes]:
-    return [pack(value) for pack, value in zip(_key_packers(table), key, strict=True)]
+    return list(map(call, _key_packers(table), key))
 
 
 def select(table: Table[Any], key: list[bytes], span: Span, limit: int, reverse: bool) -> Statement:
@@ -55,28 +64,30 @@ def select_named(table: Table[Any], key: list[bytes], names: Sequence[str]) -> S
     )
 
 
-def mutations(write: Write, key: list[bytes]) -> tuple[str, list[Values], int]:
-    """The statement, the values of each run of it, and the bytes in their rows."""
-    table, stamp = write.table, pack_bigint(write.stamp)
+def frame_key(table: Table[Any], key: Key) -> bytes:
+    return b"".join(map(call, _key_framers(table), key))
+
+
+def mutations(write: Write, key: bytes) -> tuple[str, list[bytes], int]:
+    """The statement, the framed values of each run of it, and the most bytes in their rows."""
+    table, stamp = write.table, FRAMERS[Kind.BIGINT](write.stamp)
     if isinstance(write, Delete):
         bounds, values = _bounds(table, write.span)
         text = f"DELETE FROM {_name(table)} USING TIMESTAMP ? WHERE {_partition(table)}{bounds}"
-        return text, [[stamp, *key, *values]], 2 * sum(map(len, values))
-    text, packers = _update(table, write.columns)
-    runs: list[Values] = []
-    size = 0
+        count = pack_short(1 + len(table.partition) + len(values))
+        return text, [b"".join([count, stamp, key, *map(frame, values)])], 2 * sum(map(len, values))
+    text, count, framers = _update(table, write.columns)
+    head = count + stamp
+    runs = []
     for row in write.rows:
-        run: list[bytes | None] = [stamp]
-        for position, pack in packers:
+        run = head
+        for position, framed in framers:
             if position == 0:
                 run += key
-            if (value := row[position]) is None:
-                run.append(None)
-            else:
-                run.append(packed := pack(value))
-                size += len(packed)
+            value = row[position]
+            run += FRAMED_NULL if value is None else framed(value)
         runs.append(run)
-    return text, runs, size
+    return text, runs, sum(map(len, runs)) - len(runs) * (len(head) + len(key))
 
 
 def swap(
@@ -112,8 +123,8 @@ def swap(
 @cache
 def _update(
     table: Table[Any], columns: tuple[str, ...]
-) -> tuple[str, list[tuple[int, Callable[[Any], bytes]]]]:
-    """With the place in a row, and the packer, of each value that the statement takes."""
+) -> tuple[str, bytes, list[tuple[int, Callable[[Any], bytes]]]]:
+    """With the number of its values, and the place and framer of each that a row gives."""
     # An UPDATE leaves no row marker, so a row whose cells are all cleared is gone.
     cells = ", ".join(
         f"{name} = {name} + ?" if table.kinds[name] is Kind.INT_SET else f"{name} = ?"
@@ -123,8 +134,9 @@ def _update(
     return (
         f"UPDATE {_name(table)} USING TIMESTAMP ? SET {cells} "
         f"WHERE {_partition(table)} AND {_equal(table.clustering)}",
+        pack_short(1 + len(table.partition) + len(in_row)),
         [
-            (in_row.index(name), PACKERS[table.kinds[name]])
+            (in_row.index(name), FRAMERS[table.kinds[name]])
             for name in (*columns, *table.clustering)
         ],
     )
@@ -145,6 +157,11 @@ def _bounds(table: Table[Any], span: Span) -> tuple[str, list[bytes]]:
 @cache
 def _key_packers(table: Table[Any]) -> list[Callable[[Any], bytes]]:
     return [PACKERS[kind] for kind in table.partition.values()]
+
+
+@cache
+def _key_framers(table: Table[Any]) -> list[Callable[[Any], bytes]]:
+    return [FRAMERS[kind] for kind in table.partition.values()]
 
 
 @cache

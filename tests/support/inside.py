@@ -56,7 +56,7 @@ class Inside:
 @asynccontextmanager
 async def opened(database):
     settings = Settings(database=database)
-    engine = Watched(databases.connect(settings.database_options()))
+    engine = Watched(await databases.connect(settings.database_options()))
     try:
         yield Inside(Service(settings, engine))
     finally:
