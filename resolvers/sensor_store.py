@@ -25,8 +25,8 @@ _characteristics = json.Decoder(tuple[Characteristic, ...]).decode
 def decode(network: NetworkRow, rows: Iterable[tuple[Any, ...]]) -> list[SensorRow]:
     sensors = []
     for row in rows:
-        name, alive, deleted, latitude, longitude, reported, described, *history = row
-        months, first_day, last_day, first_reading_at, latest = history
+        name, alive, deleted, latitude, longitude, reported, described = row[:7]
+        months, first_day, last_day, first_reading_at, latest = row[7:]
         if reported and latitude is None and longitude is None:
             latitude, longitude = LOCATION.unpack(reported)
         sensors.append(

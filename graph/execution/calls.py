@@ -3,8 +3,9 @@
 Strawberry works out on every call how to convert each argument; here that is done once.
 """
 
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Iterable
+from functools import cached_property, partial
+from inspect import signature
 from typing import Any
 
 import strawberry
@@ -52,6 +53,15 @@ class Call:
             parameter, convert = self._parameters[name]
             converted[parameter] = value if convert is None or value is None else convert(value)
         return converted
+
+    def in_order(self, given: dict[str, Any]) -> Iterable[Any]:
+        """What follows the parent. Passing it by position is three times as fast."""
+        return (self._defaults | self.arguments(given)).values()
+
+    @cached_property
+    def _defaults(self) -> dict[str, Any]:
+        _, *others = signature(self.function).parameters.values()
+        return {parameter.name: parameter.default for parameter in others}
 
     def resolve(self, parent: Any, info: GraphQLResolveInfo[Any], /, **given: Any) -> Any:
         if self.function is None:

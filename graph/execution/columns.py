@@ -6,7 +6,8 @@ raising, and leave the list to the stock path, which gives errors and nulls thei
 
 import math
 from collections.abc import Callable, Sequence
-from functools import lru_cache, partial
+from functools import lru_cache
+from itertools import repeat
 from operator import attrgetter
 from typing import Any
 
@@ -120,11 +121,12 @@ class Planner:
         call = CALLS.get(field.resolve)
         if call is None or call.is_async or call.takes_info:
             raise NotPlain
-        read: Callable[[Any], Any] = attrgetter(call.attribute)
-        if call.function:
+        read = call.function or attrgetter(call.attribute)
+        arguments = []
+        if field.args:
             given = get_argument_values(field, selected[0].node, self._executor.variable_values)
-            read = partial(call.function, **call.arguments(given))
-        return lambda rows: list(map(read, rows))
+            arguments = list(map(repeat, call.in_order(given)))
+        return lambda rows: list(map(read, rows, *arguments))
 
 
 @lru_cache(1024)

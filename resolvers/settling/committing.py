@@ -16,6 +16,8 @@ from resolvers.tasks import Tasks
 NOTES_AT_ONCE = 4
 # Less than this waits for the note in flight, and gains more by sharing the next.
 WORTH_A_NOTE_BYTES = NOTE_BYTES // 16
+# Senders that were just answered tend to be back in a moment, and can then share the next note.
+LINGER_SECONDS = 0.004
 # Keeps a note under 5,000 events, whose rows the engine can write atomically.
 EVENT_OVERHEAD = 210
 
@@ -85,6 +87,8 @@ class Committer:
             for _, outcome in taken:
                 if not outcome.done():
                     outcome.set_exception(failure) if failure else outcome.set_result(None)
+            if len(taken) + len(queue.waiting) > 2 and queue.size < WORTH_A_NOTE_BYTES:
+                await asyncio.sleep(LINGER_SECONDS)
         queue.writers -= 1
         if not queue.writers:
             del self._queues[network.id]

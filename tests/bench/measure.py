@@ -96,8 +96,8 @@ def load(peer, events):
 def read(peer, name, workload, expected, plan):
     request = peer.read(name, workload.start, workload.stop)
     with PeakMemory(peer.pids) as memory:
-        warm_up = drive(peer.port, _repeated(request, plan.warm_up / 4))
-        answers = drive(peer.port, _repeated(request, plan.seconds))
+        warm_up = drive(peer.port, _repeated(request, plan.warm_up / 4, count()))
+        answers = drive(peer.port, _repeated(request, plan.seconds, range(MOST_SAMPLES)))
     check_answers(peer, name, warm_up + answers, expected)
     return Figure(median(answer.seconds for answer in answers) * 1000, memory.megabytes)
 
@@ -113,9 +113,9 @@ def check_answers(peer, name, answers, expected):
                 raise WrongAnswer(f"{got} should be {wanted}")
 
 
-def _repeated(request, seconds):
+def _repeated(request, seconds, samples):
     deadline = perf_counter() + seconds
-    for sample in range(MOST_SAMPLES):
+    for sample in samples:
         if sample >= FEWEST_SAMPLES and perf_counter() > deadline:
             return
         yield request
