@@ -9,6 +9,7 @@ from graphql import (
     GraphQLObjectType,
     GraphQLOutputType,
     GraphQLResolveInfo,
+    GraphQLResolveInfoHelpers,
     located_error,
 )
 from graphql.execution import Executor
@@ -26,6 +27,7 @@ from resolvers.budget import BudgetSpent
 CHUNK = 40
 
 _DIRECT_CALLS = DirectCalls()
+_NO_HELPERS = GraphQLResolveInfoHelpers(lambda values: gather_with_cancel(*values), lambda _: None)
 
 
 class BudgetedExecutor(Executor[Any]):
@@ -43,6 +45,11 @@ class BudgetedExecutor(Executor[Any]):
         self.collected_errors = CollectedErrors()
         self.context_value.budget.renew()
         self.context_value.forget()
+
+    def release(self) -> None:
+        """Breaks its reference cycles, which would keep a payload until the next collection."""
+        self._plans.clear()
+        self.async_helpers = _NO_HELPERS
 
     def execute_collected_root_fields(
         self,

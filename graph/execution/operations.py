@@ -68,6 +68,7 @@ class Operations:
         began = time.perf_counter()
         executor = self._executor(operation, caller)
         answer = await self._finish(executor)
+        executor.release()
         kind = executor.operation.operation.value
         metrics.OPERATIONS.labels(kind).observe(time.perf_counter() - began)
         return answer

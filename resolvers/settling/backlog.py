@@ -13,8 +13,8 @@ from resolvers.tasks import persist
 # A pass that begins this long after a write outranks every pass that missed the write.
 RIPE_SECONDS = 1.0
 LOT_SECONDS = 0.25
-# While notes keep coming, passes take about a sixth of the time, and each serves many notes.
-REST_PER_PASS_SECOND = 5
+# While notes keep coming, passes take about a tenth of the time, and each serves many notes.
+REST_PER_PASS_SECOND = 9
 LONGEST_REST_SECONDS = 8
 
 

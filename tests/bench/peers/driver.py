@@ -49,8 +49,8 @@ class BareDriver(Peer):
             self._session.execute(f"TRUNCATE {table}")
 
     def counts(self):
-        queries = (f"SELECT count(*) FROM {table} GROUP BY {PARTITION}" for table in TABLES)
-        return [sum(count for (count,) in self._session.execute(query)) for query in queries]
+        # Page by page, since `count(*)` over millions of rows times out.
+        return [sum(1 for _ in self._session.execute(f"SELECT day FROM {t}")) for t in TABLES]
 
     def write(self, events):
         """A request's batches, with their values already serialised."""
