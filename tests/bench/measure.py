@@ -29,8 +29,9 @@ class Figure(NamedTuple):
 class IngestRun:
     """Sends a workload in rounds. Each is built beforehand, and timed until it is settled.
 
-    A round is a number of requests, sized by the speed of the one before. A fixed time would not
-    do: a peer that answers from a queue would take on minutes of work in seconds.
+    A round is a number of requests, sized by the fastest so far, since a short one is mostly the
+    wait for settling. A fixed time would not do: a peer that answers from a queue would take on
+    minutes of work in seconds.
     """
 
     def __init__(self, peer, workload):
@@ -67,8 +68,9 @@ class IngestRun:
         start = perf_counter()
         self._peer.send(requests, self._workload.connections, size * len(events))
         self._peer.drain()
-        self._requests_per_second = size / (perf_counter() - start)
-        return self._requests_per_second
+        speed = size / (perf_counter() - start)
+        self._requests_per_second = max(self._requests_per_second, speed)
+        return speed
 
 
 def ingest(peer, workload, plan):
