@@ -25,7 +25,7 @@ KEYSPACE = "$keyspace"
 
 
 def pack_key(table: Table[Any], key: Key) -> list[bytes]:
-    return list(map(call, _key_packers(table), key))
+    return [pack(value) for pack, value in zip(_key_packers(table), key, strict=True)]
 
 
 def select(table: Table[Any], key: list[bytes], span: Span, limit: int, reverse: bool) -> Statement:
