@@ -1,7 +1,7 @@
 """From an `Authorization` header to a caller."""
 
 from graph.tokens import Tokens
-from resolvers.access import Caller
+from resolvers.base.access import Caller
 from resolvers.errors import RequestError, Unauthenticated
 from resolvers.service import Service, for_client
 

@@ -10,7 +10,7 @@ import jwt
 from cachetools import LRUCache
 
 from cql.rows import Scope
-from resolvers.access import Caller
+from resolvers.base.access import Caller
 from resolvers.errors import Unauthenticated, Unavailable
 from resolvers.settings import Settings
 

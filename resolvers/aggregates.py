@@ -9,8 +9,9 @@ from msgspec import Struct
 
 from cql.rows import SensorRow
 from cql.tables import EVENTS_BY_SENSOR
-from resolvers import events, limits
-from resolvers.checks import check_text
+from resolvers import events
+from resolvers.base import limits
+from resolvers.base.checks import check_text
 from resolvers.context import reads
 from resolvers.errors import BadInput, LimitExceeded
 from resolvers.events import Events
@@ -18,9 +19,9 @@ from resolvers.expressions import compile_filter
 from resolvers.expressions.aggregation import Aggregation
 from resolvers.expressions.values import Columns
 from resolvers.expressions.variables import compile_variable
-from resolvers.interpolation import Fill
-from resolvers.paging import TimeRange
 from resolvers.series import Intervals, starts
+from resolvers.timeline.interpolation import Fill
+from resolvers.timeline.ranges import TimeRange
 
 T = TypeVar("T")
 

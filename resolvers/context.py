@@ -6,11 +6,11 @@ from typing import Concatenate, ParamSpec, TypeVar
 
 from cql.rows import NetworkRow, Scope
 from cql.tables import Row, Table
-from resolvers.access import Caller
-from resolvers.budget import Budget
+from resolvers.base.access import Caller
+from resolvers.base.budget import Budget
 from resolvers.errors import NotFound, RequestError
-from resolvers.reading import Reader
 from resolvers.service import Service
+from resolvers.stores.reader import Reader
 
 P = ParamSpec("P")
 T = TypeVar("T")

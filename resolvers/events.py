@@ -9,12 +9,13 @@ from msgspec import Raw, json
 from cql.engine import EVERYTHING
 from cql.rows import EventRow, SensorRow
 from cql.tables import EVENTS_BY_SENSOR
-from resolvers import sensor_store
-from resolvers.clock import DAY_MS
+from resolvers.base.paging import Cursors, Digest, Page, PageRequest, Time
 from resolvers.context import reads
 from resolvers.expressions import compile_filter, compile_value
-from resolvers.paging import Cursors, Digest, Page, PageRequest, Time, TimeRange
-from resolvers.reading import Reader, Slice, spans_after
+from resolvers.stores import sensors as sensor_store
+from resolvers.stores.reader import Reader, Slice, spans_after
+from resolvers.timeline.clock import DAY_MS
+from resolvers.timeline.ranges import TimeRange
 
 Events = Reader[tuple[int, bytes, bytes]]
 

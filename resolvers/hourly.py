@@ -1,30 +1,20 @@
 """Q2: the hourly rows of all of a network's sensors."""
 
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator
 from itertools import chain, islice
 
 from cql.engine import Key, Span, together
 from cql.rows import HourlyRow, NetworkRow
 from cql.tables import TEMPERATURES_BY_NETWORK
-from resolvers import clock, limits, summaries
-from resolvers.clock import DAY_MS, HOUR_MS
+from resolvers.base.paging import Cursors, Name, Page, PageRequest, Time
 from resolvers.context import reads
-from resolvers.paging import Cursors, Name, Page, PageRequest, Time, TimeRange
-from resolvers.reading import MOST_AT_ONCE, Reader, successor
+from resolvers.stores import summaries
+from resolvers.stores.hourly import Hour, Hours, days, partitions
+from resolvers.stores.reader import MOST_AT_ONCE, successor
+from resolvers.timeline.clock import DAY_MS, HOUR_MS
+from resolvers.timeline.ranges import TimeRange
 
-Hour = tuple[int, str, bytes]
-Hours = Reader[Hour]
 Position = tuple[int, str]
-
-
-def days(network: NetworkRow, times: TimeRange, newest_first: bool = False) -> Iterator[int]:
-    """The days in the range on which the network may have hourly rows."""
-    times = times.clipped(stop=clock.now_ms() + limits.EVENT_AHEAD_MS + HOUR_MS)
-    return clock.days_in(network.shards, times.start, times.stop, newest_first)
-
-
-def partitions(network: NetworkRow, day: int) -> list[Key]:
-    return [(network.id, day, shard) for shard in range(network.shards[clock.month_of(day)])]
 
 
 @reads(TEMPERATURES_BY_NETWORK)

@@ -16,13 +16,16 @@ from cql.rows import (
     Reading,
     Scope,
 )
-from resolvers import capacity, clock, limits, metrics, rejected_store
+from resolvers.base import limits, metrics
 from resolvers.context import Context
 from resolvers.errors import Unavailable
 from resolvers.flattening import Event, Flattened, flatten, suggest_mappings
 from resolvers.networks import Changes, overlay
 from resolvers.service import Service
+from resolvers.settling import capacity
 from resolvers.settling.settler import wait_for_all_servers
+from resolvers.stores import rejected as rejected_store
+from resolvers.timeline import clock
 
 # A larger one is flattened in a thread, so that it holds up no other request.
 LARGE_PAYLOAD_BYTES = 256 * limits.KIB

@@ -2,13 +2,15 @@
 
 from cql.rows import ApiKeyRow, Scope
 from cql.tables import API_KEYS, ONE_BUCKET
-from resolvers import clock, key_store, limits
-from resolvers.access import Caller
-from resolvers.checks import check_text
+from resolvers.base import limits
+from resolvers.base.access import Caller
+from resolvers.base.checks import check_text
 from resolvers.context import Context, reads
 from resolvers.errors import BadInput, NotFound
-from resolvers.key_store import NewKey
-from resolvers.reading import Reader
+from resolvers.stores import keys as key_store
+from resolvers.stores.keys import NewKey
+from resolvers.stores.reader import Reader
+from resolvers.timeline import clock
 
 
 @reads(API_KEYS)

@@ -10,15 +10,16 @@ from msgspec import Struct, structs
 from cql.engine import Span
 from cql.rows import Mapping, NetworkRow, Scope
 from cql.tables import NETWORKS, ONE_BUCKET
-from resolvers import limits, network_store
-from resolvers.access import Caller
-from resolvers.checks import check_text
+from resolvers.base import limits
+from resolvers.base.access import Caller
+from resolvers.base.checks import check_text
+from resolvers.base.paging import Cursors, Name, Page, PageRequest
 from resolvers.context import Context, no_such_network, reads
 from resolvers.errors import AlreadyExists, BadInput, LimitExceeded, Unavailable
 from resolvers.flattening import check_mapping
-from resolvers.paging import Cursors, Name, Page, PageRequest
-from resolvers.reading import Reader, successor
 from resolvers.settling.notes import NetworkDeleted
+from resolvers.stores import networks as network_store
+from resolvers.stores.reader import Reader, successor
 
 Networks = Reader[tuple[Any, ...]]
 # Fields that were given, by their names in the row. None clears one.

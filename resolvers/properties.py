@@ -3,9 +3,9 @@
 from cql.engine import Span
 from cql.rows import NetworkRow, Property, PropertyType
 from cql.tables import PROPERTIES_BY_NETWORK
+from resolvers.base.paging import Cursors, Name, Page, PageRequest
 from resolvers.context import reads
-from resolvers.paging import Cursors, Name, Page, PageRequest
-from resolvers.reading import Reader, successor
+from resolvers.stores.reader import Reader, successor
 
 
 @reads(PROPERTIES_BY_NETWORK)

@@ -7,15 +7,17 @@ from msgspec import Struct
 from cql.engine import Delete, Span, Write
 from cql.rows import NetworkRow, RejectedMessage, Scope
 from cql.tables import REJECTIONS_BY_NETWORK
-from resolvers import clock, ingest, rejected_store
-from resolvers.clock import SECOND_STAMPS
+from resolvers import ingest
+from resolvers.base.paging import Cursors, Digest, Page, PageRequest
 from resolvers.context import Context, reads
 from resolvers.errors import BadInput, LimitExceeded
 from resolvers.flattening import Flattened
-from resolvers.paging import Cursors, Digest, Page, PageRequest
-from resolvers.reading import Reader, successor
-from resolvers.rejected_store import KEY, Kept, Parts
 from resolvers.service import Service
+from resolvers.stores import rejected as rejected_store
+from resolvers.stores.reader import Reader, successor
+from resolvers.stores.rejected import KEY, Kept, Parts
+from resolvers.timeline import clock
+from resolvers.timeline.clock import SECOND_STAMPS
 
 # No write of a rejected message is still on its way after this.
 LANDED = 60 * SECOND_STAMPS

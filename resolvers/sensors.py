@@ -8,13 +8,16 @@ from msgspec import json
 from cql.engine import Span
 from cql.rows import Characteristic, NetworkRow, Scope, SensorRow
 from cql.tables import SENSORS_BY_NETWORK
-from resolvers import capacity, limits, sensor_store
-from resolvers.checks import check_text
+from resolvers.base import limits
+from resolvers.base.checks import check_text
+from resolvers.base.paging import Cursors, Name, Page, PageRequest
 from resolvers.context import Context, reads
 from resolvers.errors import BadInput, LimitExceeded, NotFound
-from resolvers.paging import Cursors, Name, Page, PageRequest, TimeRange
-from resolvers.reading import Reader, successor
+from resolvers.settling import capacity
 from resolvers.settling.notes import ReadingsDeleted, SensorDeleted, SensorsPut, in_notes
+from resolvers.stores import sensors as sensor_store
+from resolvers.stores.reader import Reader, successor
+from resolvers.timeline.ranges import TimeRange
 
 Sensors = Reader[tuple[Any, ...]]
 

@@ -8,17 +8,18 @@ from msgspec import Struct
 
 from cql.rows import NetworkRow, SensorRow, Unit
 from cql.tables import SUMMARIES_BY_SENSOR, TEMPERATURES_BY_NETWORK
-from resolvers import limits, quarters
-from resolvers.clock import DAY_MS
+from resolvers.base import limits
+from resolvers.base.units import ABSOLUTE_ZERO
 from resolvers.context import reads
-from resolvers.durations import Duration
 from resolvers.errors import BadInput, LimitExceeded
-from resolvers.hourly import Hours
-from resolvers.interpolation import Fill, Interpolation, Point
-from resolvers.intervals import Times, interval_edges
-from resolvers.quarters import Days, Floats, Quarters, Totals
-from resolvers.summaries import QUARTER_MS
-from resolvers.units import ABSOLUTE_ZERO
+from resolvers.stores import quarters
+from resolvers.stores.hourly import Hours
+from resolvers.stores.quarters import Days, Floats, Quarters, Totals
+from resolvers.stores.summaries import QUARTER_MS
+from resolvers.timeline.clock import DAY_MS
+from resolvers.timeline.durations import Duration
+from resolvers.timeline.interpolation import Fill, Interpolation, Point
+from resolvers.timeline.intervals import Times, interval_edges
 
 # Takes a start, a stop, and whether to begin with the newest.
 Scan = Callable[[int, int, bool], AsyncIterator[Quarters]]

@@ -6,16 +6,16 @@ from contextlib import asynccontextmanager
 
 from cql import database
 from cql.engine import Engine, StartupError, StorageUnavailable
-from resolvers.arrivals.feed import Feed
-from resolvers.clock import SKEW_SECONDS
+from resolvers.arrivals.polling import Feed
+from resolvers.base.tasks import Tasks, repeat
 from resolvers.errors import RequestError, Unavailable
-from resolvers.key_store import KeyStore
-from resolvers.network_store import NetworkStore
 from resolvers.settings import SettingError, Settings
 from resolvers.settling.committing import Committer
 from resolvers.settling.memory import Memory
 from resolvers.settling.settler import Settler
-from resolvers.tasks import Tasks, repeat
+from resolvers.stores.keys import KeyStore
+from resolvers.stores.networks import NetworkStore
+from resolvers.timeline.clock import SKEW_SECONDS
 
 log = logging.getLogger("isotherm")
 

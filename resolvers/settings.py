@@ -17,7 +17,7 @@ from pydantic import (
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from cql.options import CassandraOptions, Consistency, Options, SqliteOptions
-from resolvers.limits import MIB
+from resolvers.base.limits import MIB
 
 PREFIX = "ISOTHERM_"
 SQLITE_URL = "sqlite:///"

@@ -4,10 +4,11 @@ from collections.abc import AsyncIterator
 
 from cql.rows import Reading, SensorRow
 from cql.tables import TEMPERATURES_BY_SENSOR
-from resolvers import sensor_store
+from resolvers.base.paging import Cursors, Page, PageRequest, Time
 from resolvers.context import reads
-from resolvers.paging import Cursors, Page, PageRequest, Time, TimeRange
-from resolvers.reading import Reader
+from resolvers.stores import sensors as sensor_store
+from resolvers.stores.reader import Reader
+from resolvers.timeline.ranges import TimeRange
 
 Temperatures = Reader[tuple[int, float]]
 

@@ -7,12 +7,13 @@ from msgspec import Struct
 
 from cql.rows import SensorRow
 from cql.tables import TEMPERATURES_BY_SENSOR
-from resolvers import limits, temperatures
+from resolvers import temperatures
+from resolvers.base import limits
 from resolvers.context import reads
 from resolvers.errors import BadInput, LimitExceeded
-from resolvers.paging import TimeRange
-from resolvers.quarters import Floats
+from resolvers.stores.quarters import Floats
 from resolvers.temperatures import Temperatures
+from resolvers.timeline.ranges import TimeRange
 
 # While the scan goes on, at least this many readings are kept, so that the last thinning can
 # divide the time that the readings span, which is not known until then.

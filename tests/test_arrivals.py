@@ -1,7 +1,7 @@
 import asyncio
 
-from resolvers import clock
 from resolvers.arrivals import announcing, following
+from resolvers.timeline import clock
 from tests.support.inside import inside
 from tests.support.readings import at, reading
 

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from cql import tables
 from cql.engine import EVERYTHING
-from resolvers import clock
+from resolvers.timeline import clock
 from tests.support.api import INGEST
 from tests.support.inside import inside
 from tests.support.readings import START, at, hourly, reading, temperatures

@@ -8,7 +8,7 @@ import pytest
 from cql.engine import EVERYTHING, Delete, Put, Span
 from cql.options import Consistency, must_overlap
 from cql.tables import SENSORS_BY_NETWORK, SUMMARIES_BY_SENSOR
-from resolvers import clock
+from resolvers.timeline import clock
 from tests.support.inside import inside
 
 COLUMNS = ("h00", "h01")

@@ -22,7 +22,7 @@ from msgspec import json
 from cql.rows import EventRow, Problem, ProblemCode, Property, PropertyType, Reading
 from graph.execution.executor import BudgetedExecutor
 from graph.schema.build import SCHEMA
-from resolvers.budget import Budget
+from resolvers.base.budget import Budget
 
 TYPES = SCHEMA._schema.type_map
 ARGUMENTS = {

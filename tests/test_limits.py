@@ -7,7 +7,7 @@ import json
 import pytest
 
 from graph.transport import admission
-from resolvers import limits
+from resolvers.base import limits
 from resolvers.errors import Unavailable
 from tests.support.api import INGEST, eventually
 from tests.support.inside import inside

@@ -7,9 +7,12 @@ import pytest
 
 from cql.engine import Put, StorageRefused, StorageUnavailable
 from cql.tables import TEMPERATURES_BY_NETWORK, TEMPERATURES_BY_SENSOR
-from resolvers import clock, metrics, sensor_store, summaries
+from resolvers.base import metrics
 from resolvers.settling import journal, notes
 from resolvers.settling import settler as settling
+from resolvers.stores import sensors as sensor_store
+from resolvers.stores import summaries
+from resolvers.timeline import clock
 from tests.support.api import INGEST, eventually
 from tests.support.inside import inside
 from tests.support.readings import START, at, hourly, reading, temperatures

@@ -7,9 +7,9 @@ from contextlib import aclosing
 import pytest
 from websockets.exceptions import ConnectionClosed
 
-from resolvers import limits
-from resolvers.access import ADMINISTRATOR
-from resolvers.arrivals import delivering
+from resolvers import feed as delivering
+from resolvers.base import limits
+from resolvers.base.access import ADMINISTRATOR
 from resolvers.context import Context
 from resolvers.errors import LimitExceeded
 from tests.support import live

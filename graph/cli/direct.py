@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import click
 
-from resolvers.access import ADMINISTRATOR
+from resolvers.base.access import ADMINISTRATOR
 from resolvers.context import Context
 from resolvers.service import STARTUP_ERRORS, for_client, migrate, open_service
 from resolvers.settings import load_settings

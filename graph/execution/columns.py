@@ -31,7 +31,7 @@ from msgspec import Raw, Struct, defstruct
 
 from graph.execution.calls import CALLS
 from graph.schema.scalars import write_times
-from resolvers.budget import Budget
+from resolvers.base.budget import Budget
 
 # From the values of one field in many rows, to those values as they are sent.
 Plan = Callable[[Sequence[Any]], Sequence[Any]]

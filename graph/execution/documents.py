@@ -19,9 +19,9 @@ from graphql import (
 )
 from msgspec import Struct
 
-from resolvers import limits
+from resolvers.base import limits
+from resolvers.base.limits import KIB
 from resolvers.errors import LimitExceeded
-from resolvers.limits import KIB
 
 # In characters of text; a parsed document takes about a hundred bytes for each.
 CACHE_SIZE = 256 * KIB

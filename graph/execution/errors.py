@@ -7,7 +7,7 @@ from uuid import uuid4
 
 from graphql import GraphQLError
 
-from resolvers import metrics
+from resolvers.base import metrics
 from resolvers.service import for_client
 
 log = logging.getLogger("isotherm")

@@ -22,7 +22,7 @@ from graph.execution.calls import CALLS, DirectCalls
 from graph.execution.columns import Plan, Planner, holds_leaves
 from graph.execution.errors import cause_of
 from graph.schema.context import OperationContext
-from resolvers.budget import BudgetSpent
+from resolvers.base.budget import BudgetSpent
 
 CHUNK = 40
 

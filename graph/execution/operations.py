@@ -19,8 +19,8 @@ from graph.execution.executor import BudgetedExecutor
 from graph.schema.build import SCHEMA
 from graph.schema.context import OperationContext
 from graph.signin import SignIn
-from resolvers import limits, metrics
-from resolvers.access import Caller
+from resolvers.base import limits, metrics
+from resolvers.base.access import Caller
 from resolvers.errors import LimitExceeded, RequestError, Unavailable
 from resolvers.service import Service
 

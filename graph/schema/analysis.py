@@ -12,9 +12,9 @@ from graph.schema.fields import argument, attribute, field, optional, publish_en
 from graph.schema.temperatures import LazySensor
 from resolvers import series
 from resolvers.aggregates import VariableRequest
-from resolvers.durations import Duration
-from resolvers.interpolation import Fill, Interpolation
 from resolvers.series import Series, in_unit
+from resolvers.timeline.durations import Duration
+from resolvers.timeline.interpolation import Fill, Interpolation
 from resolvers.traces import Trace
 
 publish_enum(

@@ -9,7 +9,7 @@ from graph.schema.events import Property, SensorEvent
 from graph.schema.fields import attribute, field, publish_enum
 from graph.schema.scalars import DateTime
 from graph.schema.temperatures import Temperature
-from resolvers.rejected_store import Kept
+from resolvers.stores.rejected import Kept
 
 publish_enum(
     ProblemCode,

@@ -6,7 +6,7 @@ from strawberry import Parent
 from cql.rows import ApiKeyRow, Scope
 from graph.schema.fields import attribute, field, optional, publish_enum
 from graph.schema.scalars import DateTime
-from resolvers.access import Caller
+from resolvers.base.access import Caller
 
 publish_enum(
     Scope,

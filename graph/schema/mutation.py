@@ -17,8 +17,8 @@ from graph.schema.sensors import Sensor, SensorInput
 from resolvers import ingest, keys, networks, rejected, sensors
 from resolvers.ingest import IngestResult as Ingested
 from resolvers.ingest import Message
-from resolvers.key_store import NewKey
-from resolvers.paging import TimeRange
+from resolvers.stores.keys import NewKey
+from resolvers.timeline.ranges import TimeRange
 
 
 @strawberry.type(description="All but `ingest` answer only when what is derived has caught up.")

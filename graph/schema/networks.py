@@ -38,11 +38,12 @@ from graph.schema.nodes import Node
 from graph.schema.paging import Connection
 from graph.schema.sensors import CharacteristicInput, Sensor
 from graph.schema.temperatures import HourlyTemperature, TemperatureBatch
+from resolvers import feed as delivering
 from resolvers import hourly, properties, rejected, sensors, series
-from resolvers.arrivals import delivering
 from resolvers.arrivals.following import Batch
-from resolvers.paging import Page, PageRequest, TimeRange
-from resolvers.rejected_store import Kept
+from resolvers.base.paging import Page, PageRequest
+from resolvers.stores.rejected import Kept
+from resolvers.timeline.ranges import TimeRange
 
 
 @strawberry.type(description="Sensors that share a mapping, and the keys that open them.")

@@ -17,9 +17,9 @@ from graph.schema.networks import Network, Region
 from graph.schema.paging import Connection
 from graph.schema.payloads import NamedSensor, Overlay, Payload, ReceivedAt
 from resolvers import ingest, keys, networks
-from resolvers.access import Caller
+from resolvers.base.access import Caller
+from resolvers.base.paging import Page, PageRequest
 from resolvers.networks import Region as NetworksOfRegion
-from resolvers.paging import Page, PageRequest
 
 
 @strawberry.type(description="Every field needs a key, and shows only that key's networks.")

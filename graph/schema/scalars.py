@@ -9,7 +9,7 @@ import numpy as np
 import strawberry
 from strawberry.types.scalar import ScalarDefinition
 
-from resolvers.durations import Duration
+from resolvers.timeline.durations import Duration
 
 # Epoch milliseconds.
 DateTime = NewType("DateTime", int)

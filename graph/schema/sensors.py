@@ -26,8 +26,9 @@ from graph.schema.paging import Connection
 from graph.schema.scalars import DateTime
 from graph.schema.temperatures import Temperature
 from resolvers import aggregates, events, series, temperatures, traces
-from resolvers.durations import Duration
-from resolvers.paging import Page, PageRequest, TimeRange
+from resolvers.base.paging import Page, PageRequest
+from resolvers.timeline.durations import Duration
+from resolvers.timeline.ranges import TimeRange
 
 if TYPE_CHECKING:
     from graph.schema.networks import Network

@@ -10,7 +10,7 @@ from graph.schema.arguments import NetworkName
 from graph.schema.context import Info
 from graph.schema.fields import argument, field
 from graph.schema.temperatures import TemperatureBatch
-from resolvers.arrivals import delivering
+from resolvers import feed as delivering
 from resolvers.arrivals.following import Batch
 
 

@@ -10,7 +10,7 @@ from graph.schema.arguments import InUnit
 from graph.schema.context import Info
 from graph.schema.fields import attribute, field
 from graph.schema.scalars import DateTime
-from resolvers.units import from_celsius
+from resolvers.base.units import from_celsius
 
 if TYPE_CHECKING:
     from graph.schema.sensors import Sensor

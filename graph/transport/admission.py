@@ -4,9 +4,9 @@ import asyncio
 import time
 from typing import Self
 
-from resolvers import limits
+from resolvers.base import limits
+from resolvers.base.limits import KIB
 from resolvers.errors import Unavailable
-from resolvers.limits import KIB
 
 # A decoded body takes some twenty times its size, so few of the largest fit at once.
 LARGEST_BODIES_AT_ONCE = 1.5

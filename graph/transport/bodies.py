@@ -11,10 +11,10 @@ import msgspec
 from starlette.requests import ClientDisconnect, Request
 
 from graph.transport.admission import Ticket
-from resolvers import limits
-from resolvers.access import Caller
+from resolvers.base import limits
+from resolvers.base.access import Caller
+from resolvers.base.limits import KIB, MIB
 from resolvers.errors import BadInput, LimitExceeded, RequestError
-from resolvers.limits import KIB, MIB
 
 T = TypeVar("T")
 

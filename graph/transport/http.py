@@ -16,7 +16,7 @@ from graph.transport.bodies import BodyLimit, TooLarge, decode, read_body
 from graph.transport.events import EVENT_STREAM, EventStream
 from graph.transport.refusals import JSON, refusal
 from graph.transport.worker import Worker
-from resolvers.access import Caller
+from resolvers.base.access import Caller
 from resolvers.errors import BadInput, LimitExceeded, RequestError
 
 GRAPHQL_RESPONSE = "application/graphql-response+json"

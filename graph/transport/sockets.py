@@ -12,8 +12,8 @@ from starlette.websockets import WebSocket, WebSocketDisconnect
 from graph.execution.operations import GraphQLRequest, errors_of
 from graph.transport.bodies import BodyLimit, decode
 from graph.transport.worker import Worker
-from resolvers import limits
-from resolvers.access import Caller
+from resolvers.base import limits
+from resolvers.base.access import Caller
 from resolvers.errors import LimitExceeded, RequestError, Unauthenticated, Unavailable
 
 PROTOCOL = "graphql-transport-ws"

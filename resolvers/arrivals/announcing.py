@@ -8,8 +8,8 @@ from msgspec import Raw, Struct, msgpack
 
 from cql.engine import Engine, Put, Write
 from cql.tables import ARRIVALS_BY_NETWORK
-from resolvers import clock
-from resolvers.clock import SECOND_STAMPS
+from resolvers.timeline import clock
+from resolvers.timeline.clock import SECOND_STAMPS
 
 BUCKET = 300 * SECOND_STAMPS
 # Readers take it that every entry this old is stored, so one that took longer is written again.

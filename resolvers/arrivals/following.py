@@ -8,12 +8,13 @@ from msgspec import Meta, Struct, msgpack
 from cql.engine import Span
 from cql.rows import NetworkRow, Reading
 from cql.tables import ARRIVALS_BY_NETWORK
-from resolvers import clock, limits
 from resolvers.arrivals.announcing import BUCKET, TRAIL, Arrival, Entry
-from resolvers.clock import SECOND_STAMPS
+from resolvers.base import limits
+from resolvers.base.paging import Cursors
 from resolvers.errors import CursorExpired
-from resolvers.paging import Cursors
-from resolvers.reading import Reader
+from resolvers.stores.reader import Reader
+from resolvers.timeline import clock
+from resolvers.timeline.clock import SECOND_STAMPS
 
 Entries = Reader[tuple[int, int, bytes]]
 

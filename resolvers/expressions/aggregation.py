@@ -4,12 +4,12 @@ import math
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 
-from resolvers import limits
+from resolvers.base import limits
 from resolvers.errors import LimitExceeded
 from resolvers.expressions.folds import FOLDS, Values
 from resolvers.expressions.values import Columns, Evaluate
 from resolvers.expressions.variables import VALUE, Call, Variable
-from resolvers.interpolation import Signal
+from resolvers.timeline.interpolation import Signal
 
 _BATCH = 1_000
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
 
-from resolvers import limits
+from resolvers.base import limits
 from resolvers.errors import BadInput, LimitExceeded
 
 Node = Tree[Token]

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from whenever import TimeDelta
 
-from resolvers import limits
+from resolvers.base import limits
 from resolvers.errors import LimitExceeded
 
 Columns = dict[str, Any]

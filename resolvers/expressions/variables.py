@@ -10,7 +10,7 @@ from resolvers.expressions.compiler import Compiler
 from resolvers.expressions.folds import AGGREGATES, FOLDS, INTERPOLATED, Fold, Percentile
 from resolvers.expressions.syntax import Fault, Node, parse, parts, reporting
 from resolvers.expressions.values import Evaluate, Type, Typed, constant
-from resolvers.interpolation import Fill
+from resolvers.timeline.interpolation import Fill
 
 # Where an event's columns carry the variable's value. No column is named so: it has no type.
 VALUE = "$value"

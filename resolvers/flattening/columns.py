@@ -11,7 +11,7 @@ from typing import Any
 import msgspec
 
 from cql.rows import ProblemCode, Property, PropertyType
-from resolvers import limits
+from resolvers.base import limits
 from resolvers.flattening.names import (
     NAME_KEYS,
     STAR,

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from itertools import islice
 
 from cql.rows import Mapping, Problem, ProblemCode, RejectedMessage
-from resolvers import limits
+from resolvers.base import limits
 from resolvers.errors import BadInput
 from resolvers.flattening.columns import Columns, ColumnWriter, widen
 from resolvers.flattening.fields import FieldReader

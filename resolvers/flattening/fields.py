@@ -3,14 +3,14 @@
 import math
 
 from cql.rows import ProblemCode
-from resolvers import limits
+from resolvers.base import limits
+from resolvers.base.units import ABSOLUTE_ZERO, to_celsius
 from resolvers.flattening.hints import Hints
 from resolvers.flattening.paths import Getter
 from resolvers.flattening.plan import Plan
 from resolvers.flattening.results import Rejection
 from resolvers.flattening.times import format_ms, read_time
 from resolvers.flattening.values import Object, as_number, as_text, shorten, show
-from resolvers.units import ABSOLUTE_ZERO, to_celsius
 
 
 class FieldReader:

@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from cql.rows import ProblemCode
-from resolvers import limits
+from resolvers.base import limits
 from resolvers.errors import BadInput, LimitExceeded
 from resolvers.flattening.results import Rejection, too_many_events
 

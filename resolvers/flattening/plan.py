@@ -11,7 +11,7 @@ from typing import Any
 from zoneinfo import ZoneInfo, available_timezones
 
 from cql.rows import Mapping
-from resolvers import limits
+from resolvers.base import limits
 from resolvers.errors import BadInput
 from resolvers.flattening.names import NAME_KEYS, STAR
 from resolvers.flattening.paths import MEMBER_KEY, Getter, Index, Match, Path, getter, parse_path

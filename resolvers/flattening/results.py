@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from msgspec import Struct
 
 from cql.rows import Problem, ProblemCode, Property, RejectedMessage
-from resolvers import limits
+from resolvers.base import limits
 from resolvers.errors import LimitExceeded
 
 # The keys and indexes that lead from a message to one of its events.

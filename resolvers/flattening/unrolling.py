@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from cql.rows import ProblemCode
-from resolvers import limits
+from resolvers.base import limits
 from resolvers.flattening.names import STAR
 from resolvers.flattening.paths import MEMBER_KEY
 from resolvers.flattening.plan import Branch

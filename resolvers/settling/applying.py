@@ -13,15 +13,16 @@ from cql.tables import (
     PROPERTIES_BY_NETWORK,
     TEMPERATURES_BY_SENSOR,
 )
-from resolvers import clock, sensor_store
 from resolvers.arrivals.announcing import Announcer, Arrival
-from resolvers.clock import DAY_MS, HOUR_MS, SECOND_STAMPS
-from resolvers.network_store import LEASE_SECONDS, NetworkStore
-from resolvers.paging import TimeRange
-from resolvers.reading import Reader
 from resolvers.settling import notes
 from resolvers.settling.memory import Memory
 from resolvers.settling.work import Work
+from resolvers.stores import sensors as sensor_store
+from resolvers.stores.networks import LEASE_SECONDS, NetworkStore
+from resolvers.stores.reader import Reader
+from resolvers.timeline import clock
+from resolvers.timeline.clock import DAY_MS, HOUR_MS, SECOND_STAMPS
+from resolvers.timeline.ranges import TimeRange
 
 # A sensor's events and temperatures on one day, by their keys.
 _Rows = tuple[dict[tuple[int, bytes], Key], dict[int, float]]

@@ -6,9 +6,9 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from functools import partial
 
-from resolvers.clock import SKEW_SECONDS
+from resolvers.base.tasks import persist
 from resolvers.settling.work import Work
-from resolvers.tasks import persist
+from resolvers.timeline.clock import SKEW_SECONDS
 
 # A pass that begins this long after a write outranks every pass that missed the write.
 RIPE_SECONDS = 1.0

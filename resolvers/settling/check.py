@@ -8,14 +8,16 @@ from msgspec import Struct
 from cql.engine import EVERYTHING, Engine, Span
 from cql.rows import NetworkRow, SensorRow
 from cql.tables import SENSORS_BY_NETWORK, SUMMARIES_BY_SENSOR, TEMPERATURES_BY_NETWORK
-from resolvers import clock, sensor_store, summaries
-from resolvers.clock import DAY_MS, HOUR_MS
-from resolvers.paging import TimeRange
-from resolvers.reading import Reader
 from resolvers.service import Service
 from resolvers.settling import raw
 from resolvers.settling.notes import Repaired
 from resolvers.settling.settler import wait_for_all_servers
+from resolvers.stores import sensors as sensor_store
+from resolvers.stores import summaries
+from resolvers.stores.reader import Reader
+from resolvers.timeline import clock
+from resolvers.timeline.clock import DAY_MS, HOUR_MS
+from resolvers.timeline.ranges import TimeRange
 
 SETTLING_SECONDS = 45
 SENSORS_AT_ONCE = 200

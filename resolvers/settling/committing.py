@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 from msgspec import Struct
 
 from cql.rows import NetworkRow, Property
+from resolvers.base.tasks import Tasks
 from resolvers.flattening import Event
 from resolvers.settling.notes import NOTE_BYTES, Ingested, StoredEvent, in_notes
 from resolvers.settling.settler import Settler
-from resolvers.tasks import Tasks
 
 NOTES_AT_ONCE = 4
 # Less than this waits for the note in flight, and gains more by sharing the next.

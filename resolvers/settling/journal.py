@@ -13,9 +13,10 @@ from msgspec import Struct
 
 from cql.engine import EVERYTHING, Delete, Engine, Put, Span, Write
 from cql.tables import JOURNALS, NOTES_BY_JOURNAL, ONE_BUCKET
-from resolvers import clock, metrics
-from resolvers.clock import SECOND_STAMPS
-from resolvers.reading import Reader
+from resolvers.base import metrics
+from resolvers.stores.reader import Reader
+from resolvers.timeline import clock
+from resolvers.timeline.clock import SECOND_STAMPS
 
 LEASE = 15 * SECOND_STAMPS
 SILENCE = 30 * SECOND_STAMPS

@@ -6,7 +6,7 @@ from cachetools import LRUCache
 
 from cql.engine import EVERYTHING, Engine
 from cql.tables import PROPERTIES_BY_NETWORK
-from resolvers.reading import Reader
+from resolvers.stores.reader import Reader
 
 SENSOR_DAYS = 250_000
 COLUMNS = 100_000

@@ -6,8 +6,8 @@ from typing import Any, Self, TypeVar
 from msgspec import Struct, msgpack
 
 from cql.rows import NetworkRow, Property
-from resolvers import clock
-from resolvers.limits import MIB
+from resolvers.base.limits import MIB
+from resolvers.timeline import clock
 
 T = TypeVar("T")
 

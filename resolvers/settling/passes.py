@@ -10,12 +10,13 @@ from msgspec import structs
 
 from cql.engine import Engine
 from cql.rows import NetworkRow
-from resolvers import clock, sensor_store
-from resolvers.network_store import NetworkStore
 from resolvers.settling.purging import purge
 from resolvers.settling.recomputing import Recomputation
 from resolvers.settling.work import Work
-from resolvers.summaries import SENSORS_A_SHARD
+from resolvers.stores import sensors as sensor_store
+from resolvers.stores.networks import NetworkStore
+from resolvers.stores.summaries import SENSORS_A_SHARD
+from resolvers.timeline import clock
 
 SENSORS_AT_ONCE = 1_000
 

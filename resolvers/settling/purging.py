@@ -6,13 +6,14 @@ from itertools import islice
 from cql import tables
 from cql.engine import EVERYTHING, Delete, Engine, Span, Write
 from cql.rows import Mapping, NetworkRow
-from resolvers import clock, sensor_store
 from resolvers.arrivals.announcing import BUCKET
-from resolvers.clock import DAY_MS, SECOND_STAMPS
-from resolvers.paging import TimeRange
-from resolvers.reading import Reader, successor
 from resolvers.settling.applying import raw_deletions
 from resolvers.settling.work import Work
+from resolvers.stores import sensors as sensor_store
+from resolvers.stores.reader import Reader, successor
+from resolvers.timeline import clock
+from resolvers.timeline.clock import DAY_MS, SECOND_STAMPS
+from resolvers.timeline.ranges import TimeRange
 
 DELETIONS_AT_ONCE = 2_000
 

@@ -7,8 +7,8 @@ from msgspec import Struct
 
 from cql.engine import Engine, Span
 from cql.tables import TEMPERATURES_BY_SENSOR, Table
-from resolvers import summaries
-from resolvers.reading import Reader, Slice
+from resolvers.stores import summaries
+from resolvers.stores.reader import Reader, Slice
 
 # Most sensors have fewer readings in a span; the others are read one by one.
 FIRST_ROWS = 500

@@ -14,12 +14,14 @@ from cql.tables import (
     TEMPERATURES_BY_NETWORK,
     TEMPERATURES_BY_SENSOR,
 )
-from resolvers import clock, sensor_store, summaries
-from resolvers.clock import DAY_MS, HOUR_MS
-from resolvers.paging import TimeRange
 from resolvers.settling import raw
 from resolvers.settling.applying import raw_deletions
 from resolvers.settling.work import ALL_HOURS, Work
+from resolvers.stores import sensors as sensor_store
+from resolvers.stores import summaries
+from resolvers.timeline import clock
+from resolvers.timeline.clock import DAY_MS, HOUR_MS
+from resolvers.timeline.ranges import TimeRange
 
 SENSORS_A_READ = 25
 READS_AT_ONCE = 16

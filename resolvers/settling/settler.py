@@ -7,9 +7,9 @@ from contextlib import suppress
 from functools import partial
 
 from cql.engine import Engine, StorageUnavailable
-from resolvers import clock, metrics
+from resolvers.base import metrics
+from resolvers.base.tasks import Tasks, attempt, persist, repeat
 from resolvers.errors import Unavailable
-from resolvers.network_store import NetworkStore
 from resolvers.settling import journal, notes
 from resolvers.settling.applying import Applier
 from resolvers.settling.backlog import Backlog
@@ -17,7 +17,8 @@ from resolvers.settling.journal import Heartbeat, Journal
 from resolvers.settling.memory import Memory
 from resolvers.settling.passes import run_pass
 from resolvers.settling.work import Work
-from resolvers.tasks import Tasks, attempt, persist, repeat
+from resolvers.stores.networks import NetworkStore
+from resolvers.timeline import clock
 
 log = logging.getLogger("isotherm")
 

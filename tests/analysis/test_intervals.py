@@ -6,9 +6,9 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from resolvers.durations import Duration
 from resolvers.errors import BadInput, LimitExceeded
-from resolvers.intervals import interval_edges
+from resolvers.timeline.durations import Duration
+from resolvers.timeline.intervals import interval_edges
 
 QUARTER = timedelta(minutes=15)
 

@@ -6,11 +6,11 @@ import time
 import pytest
 
 from cql.rows import Mapping, Problem, ProblemCode, Unit
+from resolvers.base.units import from_celsius
 from resolvers.errors import BadInput
 from resolvers.flattening import check_mapping
 from resolvers.flattening.names import STAR, join_name, parse_name
 from resolvers.flattening.times import format_ms
-from resolvers.units import from_celsius
 from tests.flattening.support import NOW, T, codes, columns, exactly, ms, readings, run
 
 

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 from cql import database as databases
 from graph.execution.operations import GraphQLRequest
 from graph.transport.worker import Worker
-from resolvers.access import ADMINISTRATOR
+from resolvers.base.access import ADMINISTRATOR
 from resolvers.service import Service
 from resolvers.settings import Settings
 

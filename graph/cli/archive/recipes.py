@@ -14,11 +14,11 @@ from msgspec.structs import replace
 
 from cql.rows import Mapping, Unit
 from graph.cli.archive.rebuilding import Event, Rebuilder
+from resolvers.base.units import to_celsius
 from resolvers.errors import RequestError
 from resolvers.flattening import flatten
 from resolvers.flattening.names import spell_key
 from resolvers.flattening.values import as_number
-from resolvers.units import to_celsius
 
 _GUESSES = 20
 # The events are stored already, so none is too far ahead.

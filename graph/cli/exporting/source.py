@@ -10,7 +10,7 @@ import click
 
 from graph.cli.archive.rebuilding import Event
 from graph.cli.client import ApiError, Client
-from resolvers import limits
+from resolvers.base import limits
 from resolvers.flattening.names import NAME_LENGTH
 
 _EVENTS_PER_PAGE = 2_000

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from resolvers import limits
+from resolvers.base import limits
 
 Row = dict[str, Any]
 

@@ -17,7 +17,7 @@ from graph.cli.importing.files import TextFile
 from graph.cli.importing.json_source import decode
 from graph.cli.importing.records import MappingFields, Options, Record, Source, Unreadable
 from graph.cli.importing.stored_events import RecordMaker, checked, is_flattened
-from resolvers import limits
+from resolvers.base import limits
 
 Rows = Iterator[tuple[int, dict[str, Any]] | Unreadable]
 

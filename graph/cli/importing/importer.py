@@ -12,7 +12,7 @@ from graph.cli.importing.checks import check_unit, time_format
 from graph.cli.importing.network import Network
 from graph.cli.importing.records import MappingFields, Record, Source, Unreadable
 from graph.cli.importing.report import Tally, as_flags, progress, say
-from resolvers import limits
+from resolvers.base import limits
 
 # No more than an answer lists problems, so that each rejected row gets its line number.
 _BATCH_RECORDS = limits.PROBLEMS_LISTED

@@ -9,7 +9,7 @@ import msgspec
 
 from graph.cli.importing.files import TextFile
 from graph.cli.importing.records import Record, Source, Unreadable
-from resolvers.limits import MIB
+from resolvers.base.limits import MIB
 
 _CHUNK = MIB
 _LARGEST_MESSAGE = 64 * MIB

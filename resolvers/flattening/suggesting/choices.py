@@ -6,7 +6,7 @@ from datetime import UTC
 from statistics import median
 
 from cql.rows import Unit
-from resolvers import limits
+from resolvers.base import limits
 from resolvers.flattening.names import STAR
 from resolvers.flattening.patterns import fitting_patterns
 from resolvers.flattening.plan import ID_PROPERTIES, zone_names

@@ -6,8 +6,8 @@ from typing import Self
 from msgspec import Struct
 from whenever import Instant, ItemizedDelta, TimeZoneNotFoundError, ZonedDateTime
 
-from resolvers.clock import DAY_MS
 from resolvers.errors import BadInput
+from resolvers.timeline.clock import DAY_MS
 
 # Years 2 and 9999 begin here: between them, every zone's local time can be written.
 _EARLIEST_MS = -62_104_060_800_000

@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from resolvers import limits
-from resolvers.clock import DAY_MS
-from resolvers.durations import Duration, zoned
+from resolvers.base import limits
 from resolvers.errors import BadInput, LimitExceeded
-from resolvers.paging import TimeRange
+from resolvers.timeline.clock import DAY_MS
+from resolvers.timeline.durations import Duration, zoned
+from resolvers.timeline.ranges import TimeRange
 
 Times = NDArray[np.int64]
 

@@ -14,7 +14,7 @@ from msgspec import json, structs
 from cql.engine import Engine
 from cql.rows import Mapping, NetworkRow
 from cql.tables import NETWORKS, ONE_BUCKET
-from resolvers import limits
+from resolvers.base import limits
 from resolvers.errors import Unavailable
 
 NAME = re.compile(rf"[A-Za-z0-9._-]{{1,{limits.NETWORK_NAME_LENGTH}}}")

@@ -9,10 +9,10 @@ from msgspec import Struct, msgpack
 from cql.engine import Engine, Put, Span, Write
 from cql.rows import NetworkRow, RejectedMessage
 from cql.tables import REJECTIONS_BY_NETWORK
-from resolvers import clock
-from resolvers.clock import DAY_MS, SECOND_STAMPS
-from resolvers.limits import KIB
-from resolvers.reading import Reader
+from resolvers.base.limits import KIB
+from resolvers.stores.reader import Reader
+from resolvers.timeline import clock
+from resolvers.timeline.clock import DAY_MS, SECOND_STAMPS
 
 Parts = Reader[tuple[bytes, int, bytes]]
 

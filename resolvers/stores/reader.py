@@ -6,7 +6,7 @@ from typing import Any, Generic
 
 from cql.engine import EVERYTHING, Engine, Key, Span, together
 from cql.tables import Row, Table
-from resolvers.budget import Budget
+from resolvers.base.budget import Budget
 
 Slice = tuple[Key, Span]
 

@@ -5,12 +5,12 @@ from collections.abc import AsyncGenerator
 
 from cql.rows import NetworkRow, Scope
 from cql.tables import ARRIVALS_BY_NETWORK
-from resolvers import metrics
 from resolvers.arrivals import following
-from resolvers.arrivals.feed import QUIET_SECONDS, Feed
 from resolvers.arrivals.following import Batch, Entries, Position, Step
+from resolvers.arrivals.polling import QUIET_SECONDS, Feed
+from resolvers.base import metrics
 from resolvers.context import Context, reads
-from resolvers.reading import Reader
+from resolvers.stores.reader import Reader
 
 
 @reads(ARRIVALS_BY_NETWORK)

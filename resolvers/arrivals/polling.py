@@ -8,13 +8,13 @@ from functools import cached_property
 from cql.engine import Engine
 from cql.rows import NetworkRow
 from cql.tables import ARRIVALS_BY_NETWORK
-from resolvers import limits
 from resolvers.arrivals import following
 from resolvers.arrivals.following import Batch, Position, Step
+from resolvers.base import limits
+from resolvers.base.tasks import attempt
 from resolvers.errors import LimitExceeded, NotFound
-from resolvers.network_store import NetworkStore
-from resolvers.reading import Reader
-from resolvers.tasks import attempt
+from resolvers.stores.networks import NetworkStore
+from resolvers.stores.reader import Reader
 
 POLL_SECONDS = 0.2
 # A quiet network's subscribers get an empty batch now and then, lest their cursors expire.

@@ -8,12 +8,12 @@ from numpy.typing import NDArray
 
 from cql.engine import Span
 from cql.rows import NetworkRow, SensorRow
-from resolvers import hourly
-from resolvers.clock import DAY_MS, HOUR_MS, first_day_of, month_of
-from resolvers.intervals import Times
-from resolvers.paging import TimeRange
-from resolvers.reading import Reader
-from resolvers.summaries import EMPTY_QUARTER, QUARTER_MS, shard_of
+from resolvers.stores import hourly
+from resolvers.stores.reader import Reader
+from resolvers.stores.summaries import EMPTY_QUARTER, QUARTER_MS, shard_of
+from resolvers.timeline.clock import DAY_MS, HOUR_MS, first_day_of, month_of
+from resolvers.timeline.intervals import Times
+from resolvers.timeline.ranges import TimeRange
 
 Floats = NDArray[np.float64]
 Days = Reader[tuple[Any, ...]]

@@ -3,8 +3,9 @@
 from collections.abc import Collection
 
 from cql.rows import NetworkRow, Property
-from resolvers import limits, sensor_store
+from resolvers.base import limits
 from resolvers.service import Service
+from resolvers.stores import sensors as sensor_store
 
 
 def surely_fits(service: Service, network: NetworkRow, sensors: int) -> bool:

@@ -11,9 +11,9 @@ from msgspec import Struct, json
 from cql.engine import EVERYTHING, Delete, Engine, Put, Span
 from cql.rows import ApiKeyRow, Scope
 from cql.tables import API_KEYS, ONE_BUCKET
-from resolvers import clock
-from resolvers.access import ADMINISTRATOR, Caller
+from resolvers.base.access import ADMINISTRATOR, Caller
 from resolvers.errors import Unauthenticated
+from resolvers.timeline import clock
 
 # How long a worker trusts a key that it has looked up, and so how long a revoked one may live.
 TRUST_SECONDS = 2

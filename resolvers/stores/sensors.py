@@ -9,10 +9,10 @@ from msgspec import json
 from cql.engine import EVERYTHING, Engine, Put, Span
 from cql.rows import Characteristic, NetworkRow, Reading, SensorRow
 from cql.tables import SENSORS_BY_NETWORK
-from resolvers import clock
-from resolvers.clock import DAY_MS
-from resolvers.paging import TimeRange
-from resolvers.reading import Reader, Slice
+from resolvers.stores.reader import Reader, Slice
+from resolvers.timeline import clock
+from resolvers.timeline.clock import DAY_MS
+from resolvers.timeline.ranges import TimeRange
 
 LATEST = struct.Struct("<qd")
 LOCATION = struct.Struct("<dd")

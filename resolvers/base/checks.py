@@ -1,6 +1,6 @@
 """Checks of what clients give as names and text."""
 
-from resolvers import limits
+from resolvers.base import limits
 from resolvers.errors import BadInput, LimitExceeded
 
 

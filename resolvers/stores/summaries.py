@@ -10,7 +10,7 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from zlib import crc32
 
-from resolvers.clock import HOUR_MS
+from resolvers.timeline.clock import HOUR_MS
 
 QUARTER_MS = HOUR_MS // 4
 EMPTY_QUARTER = (0.0, 0.0, math.inf, -math.inf)

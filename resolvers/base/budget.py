@@ -3,7 +3,7 @@
 import asyncio
 from functools import cached_property
 
-from resolvers import limits
+from resolvers.base import limits
 from resolvers.errors import LimitExceeded
 
 READERS_AT_ONCE = 16

@@ -6,7 +6,7 @@ from enum import Enum
 
 from msgspec import Struct
 
-from resolvers.durations import Duration
+from resolvers.timeline.durations import Duration
 
 # Epoch milliseconds, and a value.
 Point = tuple[int, float]

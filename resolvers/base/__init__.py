@@ -1,0 +1,1 @@
+"""What every layer uses: callers, budgets, limits, pages, units and background tasks."""

@@ -1,0 +1,1 @@
+"""Each table's rows, in and out, and the reader that pages through them."""
