@@ -13,9 +13,9 @@ from starlette.middleware.cors import CORSMiddleware
 from starlette.middleware.gzip import GZipMiddleware
 from starlette.routing import Route, WebSocketRoute
 
-from graph import health, pages
-from graph.transport import http, sockets, webhook
+from graph.transport import health, http, sockets, webhook
 from graph.transport.worker import Worker
+from graph.web import pages
 from resolvers.service import open_service
 from resolvers.settings import load_settings
 

@@ -13,9 +13,9 @@ _COMMANDS = {
     "migrate": "migrate:migrate",
     "keys": "keys:keys",
     "check": "check:check",
-    "import": "importing.command:import_files",
-    "import-sensors": "importing.sensors:import_sensors",
-    "export": "exporting.command:export",
+    "import": "import_files:import_files",
+    "import-sensors": "import_sensors:import_sensors",
+    "export": "export:export",
     "schema": "schema:schema",
 }
 

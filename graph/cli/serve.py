@@ -16,10 +16,10 @@ import uvicorn
 from uvicorn.supervisors import Multiprocess
 
 from cql.rows import Scope
-from graph import demo
 from graph.cli.direct import as_administrator, one_line_errors
 from graph.cli.logs import LOGGING
-from graph.health import METRICS_FOLDER
+from graph.clients import demo
+from graph.transport.health import METRICS_FOLDER
 from resolvers.context import Context
 from resolvers.settings import PREFIX, SQLITE_URL, Settings, load_settings
 

@@ -13,12 +13,12 @@ from graphql.execution import create_source_event_stream
 from msgspec import Struct, json
 from strawberry.execution.is_awaitable import optimized_is_awaitable
 
+from graph.auth.signin import SignIn
 from graph.execution.documents import Documents, Invalid
 from graph.execution.errors import Formatted, format_fault, format_invalid
 from graph.execution.executor import BudgetedExecutor
 from graph.schema.build import SCHEMA
 from graph.schema.context import OperationContext
-from graph.signin import SignIn
 from resolvers.base import limits, metrics
 from resolvers.base.access import Caller
 from resolvers.errors import LimitExceeded, RequestError, Unavailable

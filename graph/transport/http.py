@@ -8,7 +8,6 @@ from msgspec import json
 from starlette.requests import Request
 from starlette.responses import Response
 
-from graph import pages
 from graph.execution.documents import Invalid
 from graph.execution.operations import GraphQLRequest, Operation
 from graph.transport.admission import Ticket
@@ -16,6 +15,7 @@ from graph.transport.bodies import BodyLimit, TooLarge, decode, read_body
 from graph.transport.events import EVENT_STREAM, EventStream
 from graph.transport.refusals import JSON, refusal
 from graph.transport.worker import Worker
+from graph.web import pages
 from resolvers.base.access import Caller
 from resolvers.errors import BadInput, LimitExceeded, RequestError
 

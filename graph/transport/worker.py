@@ -2,8 +2,8 @@
 
 from starlette.requests import HTTPConnection
 
+from graph.auth.signin import SignIn
 from graph.execution.operations import Operations
-from graph.signin import SignIn
 from graph.transport.admission import Admission
 from resolvers.service import Service
 

@@ -5,7 +5,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from graph import pages
+from graph.web import pages
 from tests.support.needs import missing
 
 expect.set_options(timeout=30_000)

@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from graph import pages
+from graph.web import pages
 
 
 @pytest.fixture(params=[("/", pages.explorer), ("/graphql", pages.graphiql)], ids=["/", "/graphql"])

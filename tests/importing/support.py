@@ -3,7 +3,7 @@ from uuid import uuid4
 import click
 from click.testing import CliRunner
 
-from graph.cli.importing import import_files, import_sensors
+from graph.clients.importing import import_files, import_sensors
 
 _commands = click.Group(commands=[import_files, import_sensors])
 

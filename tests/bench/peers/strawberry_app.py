@@ -8,9 +8,9 @@ from starlette.routing import Route
 from strawberry.asgi import GraphQL
 from strawberry.extensions import ParserCache, ValidationCache
 
+from graph.auth.signin import SignIn
 from graph.schema.build import SCHEMA
 from graph.schema.context import OperationContext
-from graph.signin import SignIn
 from resolvers.service import open_service
 from resolvers.settings import load_settings
 

@@ -3,14 +3,14 @@
 import click
 
 from cql.rows import Unit
-from graph.cli.client import ApiError, Client
-from graph.cli.importing.flags import dialect_flags
-from graph.cli.importing.importer import Importer
-from graph.cli.importing.network import Network
-from graph.cli.importing.parquet_source import with_folders_opened
-from graph.cli.importing.records import Dialect, MappingFields, Options
-from graph.cli.importing.report import Tally, count, in_flags
-from graph.cli.importing.sources import open_source
+from graph.cli.dialect_flags import dialect_flags
+from graph.clients.api import ApiError, Client
+from graph.clients.importing.importer import Importer
+from graph.clients.importing.network import Network
+from graph.clients.importing.parquet_source import with_folders_opened
+from graph.clients.importing.records import Dialect, MappingFields, Options
+from graph.clients.importing.report import Tally, count, in_flags
+from graph.clients.importing.sources import open_source
 
 _UNITS = {name: unit.value for unit in Unit for name in (unit.value.lower(), unit.value[0].lower())}
 

@@ -7,11 +7,11 @@ from contextlib import suppress
 import click
 import msgspec
 
-from graph.cli.importing.files import TextFile
-from graph.cli.importing.numbers import ABSENT, AmbiguousNumber, decimal_marks, read_number
-from graph.cli.importing.records import MappingFields, Options, Record, Source, Unreadable
-from graph.cli.importing.report import FLAGS
-from graph.cli.importing.tables import Row, Table
+from graph.clients.importing.files import TextFile
+from graph.clients.importing.numbers import ABSENT, AmbiguousNumber, decimal_marks, read_number
+from graph.clients.importing.records import MappingFields, Options, Record, Source, Unreadable
+from graph.clients.importing.report import FLAGS
+from graph.clients.importing.tables import Row, Table
 from resolvers.errors import BadInput
 from resolvers.flattening.names import parse_name, spell_key
 

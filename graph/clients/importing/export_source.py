@@ -9,14 +9,14 @@ from typing import Any
 import click
 import msgspec
 
-from graph.cli.archive.formulas import unguard
-from graph.cli.archive.layout import CELSIUS, SENSOR, TIMESTAMP
-from graph.cli.archive.rebuilding import Event, Rebuilder
-from graph.cli.archive.recipes import Recipes
-from graph.cli.importing.files import TextFile
-from graph.cli.importing.json_source import decode
-from graph.cli.importing.records import MappingFields, Options, Record, Source, Unreadable
-from graph.cli.importing.stored_events import RecordMaker, checked, is_flattened
+from graph.clients.archive.formulas import unguard
+from graph.clients.archive.layout import CELSIUS, SENSOR, TIMESTAMP
+from graph.clients.archive.rebuilding import Event, Rebuilder
+from graph.clients.archive.recipes import Recipes
+from graph.clients.importing.files import TextFile
+from graph.clients.importing.json_source import decode
+from graph.clients.importing.records import MappingFields, Options, Record, Source, Unreadable
+from graph.clients.importing.stored_events import RecordMaker, checked, is_flattened
 from resolvers.base import limits
 
 Rows = Iterator[tuple[int, dict[str, Any]] | Unreadable]

@@ -1,6 +1,6 @@
 """From an `Authorization` header to a caller."""
 
-from graph.tokens import Tokens
+from graph.auth.tokens import Tokens
 from resolvers.base.access import Caller
 from resolvers.errors import RequestError, Unauthenticated
 from resolvers.service import Service, for_client

@@ -7,10 +7,10 @@ from datetime import UTC
 
 import click
 
-from graph.cli.importing.json_source import decode
-from graph.cli.importing.network import Network
-from graph.cli.importing.records import MappingFields, Record, Source
-from graph.cli.importing.report import say
+from graph.clients.importing.json_source import decode
+from graph.clients.importing.network import Network
+from graph.clients.importing.records import MappingFields, Record, Source
+from graph.clients.importing.report import say
 from resolvers.errors import BadInput
 from resolvers.flattening.names import STAR, Key, parse_name
 from resolvers.flattening.patterns import fitting_patterns, patterns_like

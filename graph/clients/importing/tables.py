@@ -7,8 +7,8 @@ from itertools import chain, islice
 
 from msgspec import Struct
 
-from graph.cli.importing.files import TextFile
-from graph.cli.importing.records import Unreadable
+from graph.clients.importing.files import TextFile
+from graph.clients.importing.records import Unreadable
 from resolvers.flattening.values import as_number
 
 _DELIMITERS = ("\t", ";", ",", "|")

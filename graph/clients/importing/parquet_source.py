@@ -10,12 +10,12 @@ import click
 import msgspec
 
 from cql.rows import Mapping
-from graph.cli.archive import layout
-from graph.cli.archive.layout import MAPPING, SENSOR, TIMESTAMP
-from graph.cli.archive.rebuilding import Rebuilder
-from graph.cli.importing.json_source import decode
-from graph.cli.importing.records import MappingFields, Options, Record, Source, Unreadable
-from graph.cli.importing.stored_events import RecordMaker, checked, is_flattened
+from graph.clients.archive import layout
+from graph.clients.archive.layout import MAPPING, SENSOR, TIMESTAMP
+from graph.clients.archive.rebuilding import Rebuilder
+from graph.clients.importing.json_source import decode
+from graph.clients.importing.records import MappingFields, Options, Record, Source, Unreadable
+from graph.clients.importing.stored_events import RecordMaker, checked, is_flattened
 
 Row = dict[str, Any]
 

@@ -8,8 +8,8 @@ from typing import Any
 
 import click
 
-from graph.cli.archive.rebuilding import Event
-from graph.cli.client import ApiError, Client
+from graph.clients.api import ApiError, Client
+from graph.clients.archive.rebuilding import Event
 from resolvers.base import limits
 from resolvers.flattening.names import NAME_LENGTH
 

@@ -7,8 +7,8 @@ import click
 import msgspec
 
 from cql.rows import Mapping
-from graph.cli.client import ApiError, Client
-from graph.cli.importing.records import MappingFields, Record
+from graph.clients.api import ApiError, Client
+from graph.clients.importing.records import MappingFields, Record
 from resolvers.flattening.names import spell_key
 
 _MAPPING = """{

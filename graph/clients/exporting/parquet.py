@@ -8,12 +8,12 @@ from typing import Any
 import msgspec
 
 from cql.rows import Mapping, PropertyType
-from graph.cli.archive import layout
-from graph.cli.archive.layout import MAPPING, SENSOR, TIMESTAMP
-from graph.cli.archive.mappings import differences, mapping_input
-from graph.cli.archive.rebuilding import Event, Rebuilder
-from graph.cli.archive.recipes import Recipes
-from graph.cli.exporting.spool import Row, Spool
+from graph.clients.archive import layout
+from graph.clients.archive.layout import MAPPING, SENSOR, TIMESTAMP
+from graph.clients.archive.mappings import differences, mapping_input
+from graph.clients.archive.rebuilding import Event, Rebuilder
+from graph.clients.archive.recipes import Recipes
+from graph.clients.exporting.spool import Row, Spool
 from resolvers.flattening.names import split_column
 
 Instants = Iterable[tuple[list[Event], float | None]]

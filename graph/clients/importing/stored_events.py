@@ -7,10 +7,10 @@ import click
 import msgspec
 
 from cql.rows import Mapping
-from graph.cli.archive.mappings import differences, read_mapping
-from graph.cli.archive.rebuilding import Rebuilder
-from graph.cli.importing.records import MappingFields, Record
-from graph.cli.importing.report import in_flags
+from graph.clients.archive.mappings import differences, read_mapping
+from graph.clients.archive.rebuilding import Rebuilder
+from graph.clients.importing.records import MappingFields, Record
+from graph.clients.importing.report import in_flags
 from resolvers.errors import BadInput
 from resolvers.flattening import check_mapping
 from resolvers.flattening.names import split_column

@@ -14,14 +14,14 @@ import click
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
-from graph.cli.archive import layout
-from graph.cli.archive.layout import CELSIUS, SENSOR, TIMESTAMP
-from graph.cli.archive.mappings import read_mapping
-from graph.cli.client import Client
-from graph.cli.exporting.parquet import Instants, ParquetExport
-from graph.cli.exporting.source import Source
-from graph.cli.exporting.spool import Row, Spool
-from graph.cli.exporting.text import write_csv, write_json_lines
+from graph.clients.api import Client
+from graph.clients.archive import layout
+from graph.clients.archive.layout import CELSIUS, SENSOR, TIMESTAMP
+from graph.clients.archive.mappings import read_mapping
+from graph.clients.exporting.parquet import Instants, ParquetExport
+from graph.clients.exporting.source import Source
+from graph.clients.exporting.spool import Row, Spool
+from graph.clients.exporting.text import write_csv, write_json_lines
 
 _FOLDER = "/"
 _SUFFIXES = (".csv", ".jsonl", ".parquet")

@@ -7,11 +7,11 @@ from typing import Any
 
 import click
 
-from graph.cli.client import ApiError
-from graph.cli.importing.checks import check_unit, time_format
-from graph.cli.importing.network import Network
-from graph.cli.importing.records import MappingFields, Record, Source, Unreadable
-from graph.cli.importing.report import Tally, as_flags, progress, say
+from graph.clients.api import ApiError
+from graph.clients.importing.checks import check_unit, time_format
+from graph.clients.importing.network import Network
+from graph.clients.importing.records import MappingFields, Record, Source, Unreadable
+from graph.clients.importing.report import Tally, as_flags, progress, say
 from resolvers.base import limits
 
 # No more than an answer lists problems, so that each rejected row gets its line number.

@@ -12,7 +12,7 @@ import click
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 
-from graph.cli.importing.records import MappingFields, Record, Source
+from graph.clients.importing.records import MappingFields, Record, Source
 
 _EXAMPLES = 5
 _RANGES = 50

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from graph.cli.importing.csv_source import csv_source
-from graph.cli.importing.export_source import export_source, with_first_row
-from graph.cli.importing.files import open_text
-from graph.cli.importing.json_source import json_source
-from graph.cli.importing.parquet_source import is_parquet, parquet_source
-from graph.cli.importing.records import Options, Source
+from graph.clients.importing.csv_source import csv_source
+from graph.clients.importing.export_source import export_source, with_first_row
+from graph.clients.importing.files import open_text
+from graph.clients.importing.json_source import json_source
+from graph.clients.importing.parquet_source import is_parquet, parquet_source
+from graph.clients.importing.records import Options, Source
 
 # A table may begin with a bracket too, in a title such as [Logger 3].
 _JSON_START = re.compile(r"\s*(\{|\[\s*([\[\]{\"\d]|null|$))")

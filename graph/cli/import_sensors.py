@@ -5,13 +5,13 @@ from typing import Any
 
 import click
 
-from graph.cli.client import ApiError, Client
-from graph.cli.importing.files import open_text
-from graph.cli.importing.flags import dialect_flags
-from graph.cli.importing.numbers import ABSENT, read_number
-from graph.cli.importing.records import Source, Unreadable
-from graph.cli.importing.report import Tally, count, say
-from graph.cli.importing.tables import Row, Table
+from graph.cli.dialect_flags import dialect_flags
+from graph.clients.api import ApiError, Client
+from graph.clients.importing.files import open_text
+from graph.clients.importing.numbers import ABSENT, read_number
+from graph.clients.importing.records import Source, Unreadable
+from graph.clients.importing.report import Tally, count, say
+from graph.clients.importing.tables import Row, Table
 
 _PUT = """mutation ($network: String!, $sensors: [SensorInput!]!) {
   putSensors(network: $network, sensors: $sensors) { name }

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 import click
 import msgspec
 
-from graph.cli.importing.files import TextFile
-from graph.cli.importing.records import Record, Source, Unreadable
+from graph.clients.importing.files import TextFile
+from graph.clients.importing.records import Record, Source, Unreadable
 from resolvers.base.limits import MIB
 
 _CHUNK = MIB

@@ -13,7 +13,7 @@ import msgspec
 from msgspec.structs import replace
 
 from cql.rows import Mapping, Unit
-from graph.cli.archive.rebuilding import Event, Rebuilder
+from graph.clients.archive.rebuilding import Event, Rebuilder
 from resolvers.base.units import to_celsius
 from resolvers.errors import RequestError
 from resolvers.flattening import flatten

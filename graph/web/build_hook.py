@@ -20,7 +20,7 @@ NPM_SECONDS = 120
 
 class VendorHook(BuildHookInterface):  # type: ignore[misc]
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
-        static = Path(self.root, "graph", "static")
+        static = Path(self.root, "graph", "web", "static")
         manifest = json.loads((static / "vendor.json").read_bytes())
         try:
             vendor(manifest, static / "vendor")

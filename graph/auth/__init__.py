@@ -1,0 +1,1 @@
+"""Telling who is calling, from a key or a token."""

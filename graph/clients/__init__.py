@@ -1,0 +1,1 @@
+"""Programs that use the API from outside: import, export and the demo."""

@@ -1,0 +1,1 @@
+"""Files in, through the API."""
