@@ -13,8 +13,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from tests.analysis.helpers import DAY, MINUTE, ms, network_with
 from tests.support.api import eventually
+from tests.support.series import DAY, MINUTE, ms, network_with
 from tests.support.server import COMMAND, environment
 
 CASES = Path(__file__).parents[1] / "cases"

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from resolvers.errors import BadInput
 from resolvers.flattening import check_mapping, flatten, suggest_mappings
 from resolvers.flattening.names import STAR, join_name, parse_name
-from tests.flattening.support import NOW, T, columns, mapping_of, run
+from tests.support.flattening import NOW, T, columns, mapping_of, run
 
 seeded = settings(derandomize=True, deadline=None, max_examples=150, database=None)
 

@@ -8,10 +8,10 @@ from datetime import UTC, datetime
 
 import pytest
 
+from tests.clients.test_import_files import CLEAN, FLAGS, LINES, READINGS
 from tests.cluster.ports import free_port
-from tests.importing.support import all_readings, new_name, run_command
-from tests.importing.test_files import CLEAN, FLAGS, LINES, READINGS
 from tests.support.api import eventually
+from tests.support.importing import all_readings, new_name, run_command
 from tests.support.needs import data_file
 from tests.support.server import COMMAND, Server, environment
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.flattening.support import T, codes, columns, run
+from tests.support.flattening import T, codes, columns, run
 
 
 def retry(kept, *mapping, **more):

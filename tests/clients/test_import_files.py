@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from tests.importing.support import all_readings, new_name, run_command
+from tests.support.importing import all_readings, new_name, run_command
 
 FLAGS = ("--id", "station", "--timestamp", "time", "--temperature", "temp")
 CLEAN = """\

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from resolvers.errors import LimitExceeded
-from tests.flattening.support import T, codes, run
+from tests.support.flattening import T, codes, run
 
 GOOD = {"id": "a", "t": T, "v": 1}
 

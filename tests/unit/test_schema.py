@@ -4,8 +4,8 @@ from graphql import build_schema, find_breaking_changes, find_dangerous_changes
 
 from tests.support.server import isotherm
 
-COMMITTED = (Path(__file__).parents[1] / "schema.graphql").read_text()
-RELEASED = (Path(__file__).parent / "released" / "schema.graphql").read_text()
+COMMITTED = (Path(__file__).parents[2] / "schema.graphql").read_text()
+RELEASED = (Path(__file__).parents[1] / "released" / "schema.graphql").read_text()
 
 
 def test_the_committed_schema_is_current():

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from resolvers.flattening import suggest_mappings
-from tests.flattening.support import CASES, DEVICES, NOW, T, name_of, readings, run_case
+from tests.support.flattening import CASES, DEVICES, NOW, T, name_of, readings, run_case
 
 SHAPES = json.loads((CASES / "shapes.json").read_text(encoding="utf-8"))
 

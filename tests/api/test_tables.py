@@ -14,7 +14,7 @@ from resolvers.settings import Settings
 from tests.support.inside import inside
 from tests.support.readings import at, reading
 
-CONTRACT = Path(__file__).parent / "released" / "schema.graphql"
+CONTRACT = Path(__file__).parents[1] / "released" / "schema.graphql"
 
 
 def marked_tables():

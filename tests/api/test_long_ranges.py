@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import pytest
 
-from tests.analysis.helpers import DAY, MINUTE, between, ms, network_with, refusal
+from tests.support.series import DAY, MINUTE, between, ms, network_with, refusal
 from tests.support.server import Server
 
 START = ms("2024-07-01T00:00Z")

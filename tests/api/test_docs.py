@@ -11,7 +11,7 @@ from resolvers.settings import Settings
 from tests.support import live
 from tests.support.server import COMMAND, environment
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 

@@ -12,7 +12,7 @@ from tests.support.needs import missing
 from tests.support.server import environment
 
 HERE = Path(__file__).parent
-MANUAL = HERE.parent.parent / "docs" / "frontends.md"
+MANUAL = HERE.parents[2] / "docs" / "frontends.md"
 
 
 def run(folder, *command, seconds=90, **settings):

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.flattening.support import DEVICES, FLATTENING, exactly, name_of
-from tests.importing.support import all_readings, run_command
+from tests.support.flattening import DEVICES, FLATTENING, exactly, name_of
+from tests.support.importing import all_readings, run_command
 
 EVENT = "sensorName timestamp columns"
 PREVIEW = f"""

@@ -12,8 +12,8 @@ from zoneinfo import ZoneInfo
 import duckdb
 import pytest
 
-from tests.analysis.helpers import DAY, HOUR, MINUTE, between, ms, network_with, refusal, send
 from tests.support.needs import data_file
+from tests.support.series import DAY, HOUR, MINUTE, between, ms, network_with, refusal, send
 
 START = ms("2025-03-01T00:00Z")
 

@@ -13,7 +13,7 @@ STORED_KEY = "iso_f0b90e6465f3b5f5_iNeFup8ngue_fkTzrdLJTdD3ca_4AX83B5PmvvSbmHU"
 
 def test_format_1_opens_with_its_key_and_its_unfinished_deletion(tmp_path):
     with closing(sqlite3.connect(tmp_path / "isotherm.db")) as connection:
-        connection.executescript((Path(__file__).parent / "released" / "format-1.sql").read_text())
+        connection.executescript((Path(__file__).parent / "format-1.sql").read_text())
 
     with Server(tmp_path) as server, server.api() as admin, server.api(STORED_KEY) as api:
         admin.ingest("kept", [])

@@ -11,7 +11,7 @@ from resolvers.errors import BadInput
 from resolvers.flattening import check_mapping
 from resolvers.flattening.names import STAR, join_name, parse_name
 from resolvers.flattening.times import format_ms
-from tests.flattening.support import NOW, T, codes, columns, exactly, ms, readings, run
+from tests.support.flattening import NOW, T, codes, columns, exactly, ms, readings, run
 
 
 def event(**more):

@@ -6,7 +6,7 @@ import statistics
 
 import pytest
 
-from tests.analysis.helpers import DAY, HOUR, MINUTE, iso, ms
+from tests.support.series import DAY, HOUR, MINUTE, iso, ms
 
 START = ms("2025-03-01T00:00Z")
 AGGREGATE = """

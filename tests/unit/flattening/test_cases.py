@@ -1,7 +1,7 @@
 import pytest
 
 from resolvers.flattening.times import format_ms
-from tests.flattening.support import (
+from tests.support.flattening import (
     DEVICES,
     FLATTENING,
     codes,
