@@ -22,7 +22,6 @@ from resolvers.errors import Unavailable
 from resolvers.flattening import Event, Flattened, flatten, suggest_mappings
 from resolvers.networks import Changes, overlay
 from resolvers.service import Service
-from resolvers.settling import capacity
 from resolvers.settling.settler import wait_for_all_servers
 from resolvers.stores import rejected as rejected_store
 from resolvers.timeline import clock
@@ -105,9 +104,9 @@ async def admit(
 ) -> Flattened:
     """The message's events, less those of sensors that the network has no room for."""
     found = await message.flattened(context, mapping)
-    if not capacity.surely_fits(context.service, network, len(found.events)):
+    if not context.service.capacity.surely_fits(network, len(found.events)):
         names = list(dict.fromkeys(event.sensor for event in found.events))
-        if refused := await capacity.without_room(context.service, network, names):
+        if refused := await context.service.capacity.without_room(network, names):
             found = await message.flattened(context, mapping, refused)
     return found
 
@@ -122,7 +121,7 @@ async def store(
     """Returns the columns that the network has no room to list."""
     if not events:
         return []
-    listed, unlisted = await capacity.columns_to_list(service, network, properties.values())
+    listed, unlisted = await service.capacity.columns_to_list(network, properties.values())
     await service.committer.store(network, events, locations, listed)
     metrics.ACCEPTED.inc(len(events))
     return unlisted

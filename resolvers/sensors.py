@@ -13,7 +13,6 @@ from resolvers.base.checks import check_text
 from resolvers.base.paging import Cursors, Name, Page, PageRequest
 from resolvers.context import Context, reads
 from resolvers.errors import BadInput, LimitExceeded, NotFound
-from resolvers.settling import capacity
 from resolvers.settling.notes import ReadingsDeleted, SensorDeleted, SensorsPut, in_notes
 from resolvers.stores import sensors as sensor_store
 from resolvers.stores.reader import Reader, successor
@@ -69,7 +68,7 @@ async def put(
     for name, fields in sensors:
         check_text("A sensor's name", name, limits.SENSOR_NAME_LENGTH)
         cells.setdefault(name, {}).update(_cells(name, fields))
-    if await capacity.without_room(context.service, network, list(cells)):
+    if await context.service.capacity.without_room(network, list(cells)):
         raise LimitExceeded(
             f"The network would go over the limit of {limits.SENSORS_PER_NETWORK:,} sensors. "
             "Delete some, or use another network."

@@ -10,6 +10,7 @@ from resolvers.arrivals.polling import Feed
 from resolvers.base.tasks import Tasks, repeat
 from resolvers.errors import RequestError, Unavailable
 from resolvers.settings import SettingError, Settings
+from resolvers.settling.capacity import Capacity
 from resolvers.settling.committing import Committer
 from resolvers.settling.memory import Memory
 from resolvers.settling.settler import Settler
@@ -34,6 +35,7 @@ class Service:
         self.memory = Memory(engine)
         self.settler = Settler(engine, self.networks, self.memory)
         self.committer = Committer(self.settler)
+        self.capacity = Capacity(engine, self.settler, self.memory)
         self.feeds: dict[bytes, Feed] = {}
 
     @asynccontextmanager

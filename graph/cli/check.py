@@ -9,12 +9,12 @@ from rich.progress import Progress
 from cql.rows import NetworkRow
 from graph.cli.direct import as_administrator
 from graph.schema.scalars import write_time
+from resolvers import check as checking
 from resolvers import networks
 from resolvers.context import Context
 from resolvers.service import Service
-from resolvers.settling import check as comparing
 from resolvers.settling import journal
-from resolvers.settling.check import Difference
+from resolvers.settling.comparing import Difference
 
 SHOWN = 20
 
@@ -51,7 +51,7 @@ async def _check(service: Service, network: NetworkRow, repair: bool) -> bool:
         hour = "" if difference.hour is None else f" at {write_time(difference.hour)}"
         click.echo(f"{network.name}: wrong {difference.what}{sensor}{hour}")
     if found and repair:
-        await comparing.repair(service, network, found)
+        await checking.repair(service, network, found)
         click.echo(f"{network.name}: recomputed {len(found):,} difference(s)")
         found = await _differences(service, network)
     click.echo(f"{network.name}: {f'{len(found):,} difference(s)' if found else 'no differences'}")
@@ -62,6 +62,6 @@ async def _differences(service: Service, network: NetworkRow) -> list[Difference
     console = Console(stderr=True)
     with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
         bar = progress.add_task(f"Checking {network.name}", total=None)
-        return await comparing.differences(
+        return await checking.differences(
             service, network, lambda done, total: progress.update(bar, completed=done, total=total)
         )

@@ -1,6 +1,5 @@
 """Comparing all that is derived with the raw rows."""
 
-from collections import defaultdict
 from collections.abc import AsyncIterator, Callable
 
 from msgspec import Struct
@@ -8,10 +7,7 @@ from msgspec import Struct
 from cql.engine import EVERYTHING, Engine, Span
 from cql.rows import NetworkRow, SensorRow
 from cql.tables import SENSORS_BY_NETWORK, SUMMARIES_BY_SENSOR, TEMPERATURES_BY_NETWORK
-from resolvers.service import Service
 from resolvers.settling import raw
-from resolvers.settling.notes import Repaired
-from resolvers.settling.settler import wait_for_all_servers
 from resolvers.stores import sensors as sensor_store
 from resolvers.stores import summaries
 from resolvers.stores.reader import Reader
@@ -19,9 +15,7 @@ from resolvers.timeline import clock
 from resolvers.timeline.clock import DAY_MS, HOUR_MS
 from resolvers.timeline.ranges import TimeRange
 
-SETTLING_SECONDS = 45
 SENSORS_AT_ONCE = 200
-DAYS_A_NOTE = 5_000
 
 # Told the days that are done, and how many there are.
 Progress = Callable[[int, int], None]
@@ -35,35 +29,7 @@ class Difference(Struct, frozen=True):
     expected: object
 
 
-async def differences(
-    service: Service, network: NetworkRow, progress: Progress
-) -> list[Difference]:
-    """Those that remain, unchanged, once the running servers have settled."""
-
-    async def compare() -> list[Difference]:
-        now = await service.networks.current(network.name, network.id)
-        return (
-            [each async for each in _Comparison(service.engine, now).run(progress)] if now else []
-        )
-
-    if suspected := set(await compare()):
-        await wait_for_all_servers(service.engine, SETTLING_SECONDS, silent_too=False)
-        return [found for found in await compare() if found in suspected]
-    return []
-
-
-async def repair(service: Service, network: NetworkRow, found: list[Difference]) -> None:
-    for at in range(0, len(found), DAYS_A_NOTE):
-        days: dict[str, set[int]] = defaultdict(set)
-        for difference in found[at : at + DAYS_A_NOTE]:
-            if difference.sensor is not None:
-                hour = difference.hour
-                days[difference.sensor].update([] if hour is None else [hour // DAY_MS])
-        note = Repaired.of(network, days={name: list(each) for name, each in days.items()})
-        await service.settler.submit(note)
-
-
-class _Comparison:
+class Comparison:
     def __init__(self, engine: Engine, network: NetworkRow) -> None:
         self._engine = engine
         self._network = network

@@ -1,0 +1,39 @@
+"""`isotherm check`: finding what differs from the raw rows, and repairing it."""
+
+from collections import defaultdict
+
+from cql.rows import NetworkRow
+from resolvers.service import Service
+from resolvers.settling.comparing import Comparison, Difference, Progress
+from resolvers.settling.notes import Repaired
+from resolvers.settling.settler import wait_for_all_servers
+from resolvers.timeline.clock import DAY_MS
+
+SETTLING_SECONDS = 45
+DAYS_A_NOTE = 5_000
+
+
+async def differences(
+    service: Service, network: NetworkRow, progress: Progress
+) -> list[Difference]:
+    """Those that remain, unchanged, once the running servers have settled."""
+
+    async def compare() -> list[Difference]:
+        now = await service.networks.current(network.name, network.id)
+        return [each async for each in Comparison(service.engine, now).run(progress)] if now else []
+
+    if suspected := set(await compare()):
+        await wait_for_all_servers(service.engine, SETTLING_SECONDS, silent_too=False)
+        return [found for found in await compare() if found in suspected]
+    return []
+
+
+async def repair(service: Service, network: NetworkRow, found: list[Difference]) -> None:
+    for at in range(0, len(found), DAYS_A_NOTE):
+        days: dict[str, set[int]] = defaultdict(set)
+        for difference in found[at : at + DAYS_A_NOTE]:
+            if difference.sensor is not None:
+                hour = difference.hour
+                days[difference.sensor].update([] if hour is None else [hour // DAY_MS])
+        note = Repaired.of(network, days={name: list(each) for name, each in days.items()})
+        await service.settler.submit(note)
