@@ -3,10 +3,13 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c requirements.lock
 
 # Each target passes ARGS on, as in: make test ARGS="-k paging"
-.PHONY: demo test lint cassandra faults bench schema lock
+.PHONY: demo quick test lint cassandra faults bench schema lock
 
 demo: .venv/installed
 	$(BIN)/isotherm serve --demo $(ARGS)
+
+quick: .venv/installed-dev
+	$(BIN)/pytest -q tests/unit tests/api -m "not (cassandra or program or outside_data or slow)" $(ARGS)
 
 test: .venv/installed-dev
 	$(BIN)/pytest $(ARGS)

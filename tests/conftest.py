@@ -8,11 +8,38 @@ from cassandra.cluster import Cluster as Driver
 from hypothesis import settings
 
 from tests.cluster import Cluster, unavailable_reason
+from tests.support import needs
 from tests.support.needs import missing
 from tests.support.server import Server
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Marks each test by what its fixtures need, and runs a `one_engine` test only on SQLite."""
+    items[:] = [
+        item
+        for item in items
+        if not (item.get_closest_marker("one_engine") and _on_cassandra(item))
+    ]
+    for item in items:
+        if _on_cassandra(item) or {"cassandra_node", "nodes_folder"} & set(item.fixturenames):
+            item.add_marker("cassandra")
+        if {"server", "demo"} & set(item.fixturenames):
+            item.add_marker("server")
+        if "data_file" in item.fixturenames:
+            item.add_marker("outside_data")
+
+
+def _on_cassandra(item):
+    return hasattr(item, "callspec") and item.callspec.params.get("database") == "cassandra"
+
+
+@pytest.fixture(scope="session")
+def data_file():
+    return needs.data_file
 
 
 @pytest.fixture(scope="session")

@@ -8,7 +8,6 @@ from datetime import date, timedelta
 from uuid import uuid4
 
 from tests.support.inside import inside
-from tests.support.needs import data_file
 
 # The sample's own averages here are 90.5; its readings give 90.
 MISPRINTED = {("s1001", "2020-07-06T00:00:00.000Z"), ("s1003", "2020-07-06T00:00:00.000Z")}
@@ -44,7 +43,7 @@ def load_datastax(api, sample, prefix):
         )
 
 
-def test_the_datastax_sample_answers_its_four_queries(api):
+def test_the_datastax_sample_answers_its_four_queries(api, data_file):
     sample = json.loads(data_file("data/datastax_sensor_data.json").read_text())
     prefix = uuid4().hex[:8]
     load_datastax(api, sample, prefix)
@@ -86,7 +85,7 @@ def test_the_datastax_sample_answers_its_four_queries(api):
     assert rows == q4["expected"]
 
 
-def test_new_yorks_weather_shuffled_and_sent_twice(api, server):
+def test_new_yorks_weather_shuffled_and_sent_twice(api, server, data_file):
     with gzip.open(data_file("data/nyc_weather_2013.csv.gz"), "rt") as file:
         rows = list(csv.DictReader(file))
     network = api.create_network(

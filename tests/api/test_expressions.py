@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.support.needs import data_file
+pytestmark = pytest.mark.one_engine
 
 EVENT = {
     "id": "a",
@@ -51,7 +51,7 @@ def value(api, network, expression):
     ]
 
 
-def test_the_expressions_of_tsis_documents(api, network):
+def test_the_expressions_of_tsis_documents(api, network, data_file):
     cases = json.loads(data_file("cases/expressions.json").read_text())
     queries = {"filter": FILTER, "value": VALUE, "aggregation": AGGREGATION}
     assert {case["valid"] for case in cases} == {True, False}

@@ -8,6 +8,8 @@ from tests.support.inside import inside
 from tests.support.readings import at, reading
 from tests.support.server import Server
 
+pytestmark = pytest.mark.one_engine
+
 JSON = {"Content-Type": "application/json"}
 APP = "https://app.example.com"
 

@@ -12,7 +12,6 @@ from zoneinfo import ZoneInfo
 import duckdb
 import pytest
 
-from tests.support.needs import data_file
 from tests.support.series import DAY, HOUR, MINUTE, between, ms, network_with, refusal, send
 
 START = ms("2025-03-01T00:00Z")
@@ -33,7 +32,7 @@ def assert_rows(found, expected):
 
 
 @pytest.fixture(scope="module")
-def new_york(api):
+def new_york(api, data_file):
     path = data_file("data/nyc_weather_2013.csv.gz")
     with gzip.open(path, "rt") as file:
         readings = [

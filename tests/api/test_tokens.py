@@ -14,6 +14,8 @@ from tests.support import live
 from tests.support.api import eventually
 from tests.support.server import Server
 
+pytestmark = pytest.mark.one_engine
+
 ISSUER, AUDIENCE = "https://issuer.example", "isotherm"
 KEYS = {
     "RS256": rsa.generate_private_key(65537, 2048),

@@ -5,6 +5,8 @@ import pytest
 
 from tests.support.readings import at, codes, reading, temperatures
 
+pytestmark = pytest.mark.one_engine
+
 LINES = "\n".join(json.dumps(reading("a", at(n), n)) for n in range(2)).encode()
 GZIP = {"Content-Encoding": "gzip"}
 

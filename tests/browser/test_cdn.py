@@ -5,6 +5,8 @@ from playwright.sync_api import expect
 
 from graph.web import pages
 
+pytestmark = pytest.mark.program
+
 
 @pytest.fixture(params=[("/", pages.explorer), ("/graphql", pages.graphiql)], ids=["/", "/graphql"])
 def address(request, page, demo, monkeypatch, tmp_path):

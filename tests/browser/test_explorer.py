@@ -8,6 +8,8 @@ from playwright.sync_api import expect
 
 from tests.support.server import Server
 
+pytestmark = pytest.mark.program
+
 MARKUP = "<img src=x onerror=alert(1)>"
 
 

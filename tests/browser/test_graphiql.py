@@ -1,7 +1,10 @@
 import json
 import re
 
+import pytest
 from playwright.sync_api import expect
+
+pytestmark = pytest.mark.program
 
 # Tab, the operation to pick where it has two, and something that its answer holds.
 RUNS = [

@@ -12,7 +12,6 @@ from tests.clients.test_import_files import CLEAN, FLAGS, LINES, READINGS
 from tests.cluster.ports import free_port
 from tests.support.api import eventually
 from tests.support.importing import all_readings, new_name, run_command
-from tests.support.needs import data_file
 from tests.support.server import COMMAND, Server, environment
 
 MAPPING = {"idProperties": ["station"], "timestampProperty": "time", "temperatureProperty": "temp"}
@@ -106,7 +105,7 @@ def test_it_splits_what_is_too_large_and_outlasts_a_restart(tmp_path):
         assert sum(hour["count"] for hour in hours) == 6000
 
 
-def test_beijing_interrupted_and_run_again(server, api):
+def test_beijing_interrupted_and_run_again(server, api, data_file):
     path = data_file("data/beijing_temperature_2013_2017.csv.gz")
     network = new_name()
     arguments = [path, "--network", network, "--region", "asia", "--time-zone", "Asia/Shanghai"]

@@ -7,6 +7,8 @@ import pytest
 
 from tests.support.importing import all_readings, new_name, run_command
 
+pytestmark = pytest.mark.one_engine
+
 FLAGS = ("--id", "station", "--timestamp", "time", "--temperature", "temp")
 CLEAN = """\
 station,time,temp,flow

@@ -11,6 +11,8 @@ import pytest
 from tests.support.needs import missing
 from tests.support.server import environment
 
+pytestmark = [pytest.mark.one_engine, pytest.mark.program]
+
 HERE = Path(__file__).parent
 MANUAL = HERE.parents[2] / "docs" / "frontends.md"
 
