@@ -8,13 +8,13 @@ from rich.progress import Progress
 
 from cql.rows import NetworkRow
 from graph.cli.direct import as_administrator
-from graph.schema.scalars import write_time
 from resolvers import check as checking
 from resolvers import networks
 from resolvers.context import Context
 from resolvers.service import Service
 from resolvers.settling import journal
 from resolvers.settling.comparing import Difference
+from resolvers.timeline.times import write_time
 
 SHOWN = 20
 

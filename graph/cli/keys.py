@@ -4,8 +4,9 @@ import click
 
 from cql.rows import Scope
 from graph.cli.direct import as_administrator
-from graph.schema.scalars import parse_time, write_time
+from graph.schema.scalars import parse_time
 from resolvers import keys as api_keys
+from resolvers.timeline.times import write_time
 
 
 @click.group()

@@ -10,6 +10,7 @@ import strawberry
 from strawberry.types.scalar import ScalarDefinition
 
 from resolvers.timeline.durations import Duration
+from resolvers.timeline.times import write_time
 
 # Epoch milliseconds.
 DateTime = NewType("DateTime", int)
@@ -29,11 +30,6 @@ def parse_time(text: object) -> int:
     except OverflowError:
         raise ValueError("A DateTime must lie in the years 1 to 9999, in UTC.") from None
     return (moment - _EPOCH) // timedelta(milliseconds=1)
-
-
-def write_time(time: int) -> str:
-    moment = _EPOCH + timedelta(milliseconds=time)
-    return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
 def write_times(times: Sequence[int]) -> list[str]:

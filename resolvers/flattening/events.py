@@ -25,9 +25,9 @@ from resolvers.flattening.results import (
     too_many_events,
 )
 from resolvers.flattening.retrying import Wanted, problems_to_keep
-from resolvers.flattening.times import format_ms
 from resolvers.flattening.unrolling import Fan, Unroller, fans_in
 from resolvers.flattening.values import Object, nesting, shorten, show
+from resolvers.timeline.times import write_time
 
 
 def flatten(
@@ -161,8 +161,9 @@ class _Run:
         self._result.temperatures[sensor, time] = celsius
         self._any_replaced = True
         message = (
-            f'An earlier event gives "{shorten(sensor)}" another temperature at {format_ms(time)}. '
-            "The later one counts. If these are two sensors, add to idProperties."
+            f'An earlier event gives "{shorten(sensor)}" another temperature at '
+            f"{write_time(time)}. The later one counts. If these are two sensors, add to "
+            "idProperties."
         )
         self._fields.warnings.append((ProblemCode.TEMPERATURE_REPLACED, message))
 

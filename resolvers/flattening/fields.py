@@ -9,8 +9,9 @@ from resolvers.flattening.hints import Hints
 from resolvers.flattening.paths import Getter
 from resolvers.flattening.plan import Plan
 from resolvers.flattening.results import Rejection
-from resolvers.flattening.times import format_ms, read_time
+from resolvers.flattening.times import read_time
 from resolvers.flattening.values import Object, as_number, as_text, shorten, show
+from resolvers.timeline.times import write_time
 
 
 class FieldReader:
@@ -83,7 +84,7 @@ class FieldReader:
         if ambiguous:
             message = (
                 f"{self._time_is(value)}, which occurs twice or never in {self._plan.zone}. "
-                f"It was read with the offset before the change, as {format_ms(time)}."
+                f"It was read with the offset before the change, as {write_time(time)}."
             )
             self.warnings.append((ProblemCode.AMBIGUOUS_LOCAL_TIME, message))
         elif type(value) is str:

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from functools import cache, lru_cache
+from functools import lru_cache
 from itertools import combinations, takewhile
 from typing import Any
-from zoneinfo import ZoneInfo, available_timezones
+from zoneinfo import ZoneInfo
 
 from cql.rows import Mapping
 from resolvers.base import limits
@@ -17,6 +17,7 @@ from resolvers.flattening.names import NAME_KEYS, STAR
 from resolvers.flattening.paths import MEMBER_KEY, Getter, Index, Match, Path, getter, parse_path
 from resolvers.flattening.times import check_pattern
 from resolvers.flattening.values import shorten
+from resolvers.timeline.zones import zone_name
 
 ID_PROPERTIES = 3
 
@@ -79,7 +80,7 @@ def plan_for(mapping: Mapping, reads_ids: bool) -> Plan:
     )
     return Plan(
         mapping,
-        ZoneInfo(mapping.time_zone),
+        ZoneInfo(zone_name(mapping.time_zone)),
         ids=tuple(map(getter, ids)),
         time=getter(times[0]) if times else None,
         temperature=getter(temperature) if temperature else None,
@@ -92,11 +93,8 @@ def plan_for(mapping: Mapping, reads_ids: bool) -> Plan:
 def _check_settings(mapping: Mapping) -> None:
     if len(mapping.id_properties) > ID_PROPERTIES:
         raise BadInput(f"idProperties takes at most {ID_PROPERTIES} properties.")
-    if mapping.time_zone != "UTC" and mapping.time_zone not in zone_names():
-        raise BadInput(
-            f'timeZone: "{shorten(mapping.time_zone)}" is unknown. '
-            "Give an IANA name, such as Europe/Warsaw or UTC."
-        )
+    with _blaming("timeZone"):
+        zone_name(mapping.time_zone)
     if mapping.timestamp_format is not None:
         with _blaming(f'timestampFormat "{shorten(mapping.timestamp_format)}"'):
             check_pattern(mapping.timestamp_format)
@@ -107,11 +105,6 @@ def _check_settings(mapping: Mapping) -> None:
         raise BadInput(f"minTemperature ({low:g}) is above maxTemperature ({high:g}).")
     if (mapping.latitude_property is None) != (mapping.longitude_property is None):
         raise BadInput("Give both latitudeProperty and longitudeProperty, or neither.")
-
-
-@cache
-def zone_names() -> set[str]:
-    return available_timezones() - {"localtime"}  # the server's own zone, on some systems
 
 
 @contextmanager

@@ -105,8 +105,3 @@ def check_pattern(pattern: str) -> None:
             "it must be a strptime pattern with a year, a month and a day, and with %p beside %I, "
             "such as %d/%m/%Y %H:%M."
         )
-
-
-def format_ms(time: int) -> str:
-    moment = _EPOCH + time * _MILLISECOND
-    return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")

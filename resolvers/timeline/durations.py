@@ -1,13 +1,13 @@
 """ISO 8601 durations. Days, weeks, months and years follow the calendar of a time zone."""
 
-from contextlib import suppress
 from typing import Self
 
 from msgspec import Struct
-from whenever import Instant, ItemizedDelta, TimeZoneNotFoundError, ZonedDateTime
+from whenever import Instant, ItemizedDelta, ZonedDateTime
 
 from resolvers.errors import BadInput
 from resolvers.timeline.clock import DAY_MS
+from resolvers.timeline.zones import zone_name
 
 # Years 2 and 9999 begin here: between them, every zone's local time can be written.
 _EARLIEST_MS = -62_104_060_800_000
@@ -16,12 +16,7 @@ _LATEST_MS = 253_370_764_800_000
 
 def zoned(time: int, zone: str) -> ZonedDateTime:
     instant = Instant.from_timestamp(min(max(time, _EARLIEST_MS), _LATEST_MS), unit="millisecond")
-    if zone.lower() != "localtime":  # the server's own zone, on some systems
-        with suppress(TimeZoneNotFoundError):
-            return instant.to_tz(zone)
-    raise BadInput(
-        f'"{zone[:100]}" is not a time zone. Use an IANA name, such as Europe/Warsaw or UTC.'
-    )
+    return instant.to_tz(zone_name(zone))
 
 
 class Duration(Struct, frozen=True):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from cql.rows import Mapping, Unit
 from resolvers.flattening import flatten
-from resolvers.flattening.times import format_ms
+from resolvers.timeline.times import write_time
 
 CASES = Path(__file__).parents[1] / "cases"
 FLATTENING = json.loads((CASES / "flattening.json").read_text(encoding="utf-8"))
@@ -61,7 +61,7 @@ def columns(result):
 
 def readings(result):
     return [
-        {"sensorName": sensor, "timestamp": format_ms(time), "value": round(celsius, 10)}
+        {"sensorName": sensor, "timestamp": write_time(time), "value": round(celsius, 10)}
         for (sensor, time), celsius in result.temperatures.items()
     ]
 

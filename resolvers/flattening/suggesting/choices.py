@@ -9,11 +9,12 @@ from cql.rows import Unit
 from resolvers.base import limits
 from resolvers.flattening.names import STAR
 from resolvers.flattening.patterns import fitting_patterns
-from resolvers.flattening.plan import ID_PROPERTIES, zone_names
+from resolvers.flattening.plan import ID_PROPERTIES
 from resolvers.flattening.suggesting import signs
 from resolvers.flattening.suggesting.table import Column, Table
 from resolvers.flattening.times import parse_date_and_time, read_time
 from resolvers.flattening.values import as_number, as_text
+from resolvers.timeline.zones import is_zone
 
 _TIMES_TRIED = 20
 _IDS_TRIED = 30
@@ -63,7 +64,7 @@ def zone(table: Table, time: Time | None) -> str:
         if time.pattern or (moment and not moment.tzinfo):
             for column in table.columns:
                 name, *others = set(column.values.values())
-                if not others and "/" in str(name) and name in zone_names():
+                if not others and "/" in str(name) and is_zone(str(name)):
                     return str(name)
     return "UTC"
 

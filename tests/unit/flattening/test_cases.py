@@ -1,6 +1,6 @@
 import pytest
 
-from resolvers.flattening.times import format_ms
+from resolvers.timeline.times import write_time
 from tests.support.flattening import (
     DEVICES,
     FLATTENING,
@@ -17,7 +17,7 @@ from tests.support.flattening import (
 def test_flattening_case(case):
     result = run_case(case)
     events = [
-        {"sensorName": event.sensor, "timestamp": format_ms(event.time), "columns": cell}
+        {"sensorName": event.sensor, "timestamp": write_time(event.time), "columns": cell}
         for event, cell in zip(result.events, columns(result), strict=True)
     ]
     assert exactly(events) == exactly(case["events"])

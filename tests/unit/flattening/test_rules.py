@@ -10,7 +10,7 @@ from resolvers.base.units import from_celsius
 from resolvers.errors import BadInput
 from resolvers.flattening import check_mapping
 from resolvers.flattening.names import STAR, join_name, parse_name
-from resolvers.flattening.times import format_ms
+from resolvers.timeline.times import write_time
 from tests.support.flattening import NOW, T, codes, columns, exactly, ms, readings, run
 
 
@@ -28,7 +28,7 @@ def pointers(problems):
 
 def time_of(value, **mapping):
     result = run(event(t=value), **mapping)
-    return format_ms(result.events[0].time) if result.events else codes(result.rejections)[0]
+    return write_time(result.events[0].time) if result.events else codes(result.rejections)[0]
 
 
 def test_a_broken_line_costs_only_itself_and_blank_lines_are_skipped():
