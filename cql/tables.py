@@ -44,9 +44,16 @@ class Table(Generic[Row]):
     def kinds(self) -> dict[str, Kind]:
         return self.partition | self.clustering | self.values
 
+    @cached_property
+    def partition_key(self) -> tuple[str, ...]:
+        """Tables with the same key are written together, atomically."""
+        return tuple(self.partition)
+
 
 # The partition of a table that is small enough to be listed whole.
 ONE_BUCKET = ("all",)
+# Shared by the raw tables, so that an event and its temperature are one write.
+SENSOR_AND_DAY = {"network": Kind.UUID, "sensor": Kind.TEXT, "date": Kind.DATE}
 
 NETWORKS: Table[tuple[str, bytes, int, str, str | None, str, int, int, int, str]] = Table(
     "networks",
@@ -95,7 +102,7 @@ SENSORS_BY_NETWORK: Table[tuple[Any, ...]] = Table(
 
 TEMPERATURES_BY_SENSOR: Table[tuple[int, float]] = Table(
     "temperatures_by_sensor",
-    partition={"network": Kind.UUID, "sensor": Kind.TEXT, "date": Kind.DATE},
+    partition=SENSOR_AND_DAY,
     clustering={"timestamp": Kind.TIMESTAMP},
     values={"value": Kind.DOUBLE},
     descending=("timestamp",),
@@ -103,7 +110,7 @@ TEMPERATURES_BY_SENSOR: Table[tuple[int, float]] = Table(
 
 EVENTS_BY_SENSOR: Table[tuple[int, bytes, bytes]] = Table(
     "events_by_sensor",
-    partition=TEMPERATURES_BY_SENSOR.partition,
+    partition=SENSOR_AND_DAY,
     clustering={"timestamp": Kind.TIMESTAMP, "digest": Kind.BLOB},
     values={"cell": Kind.BLOB},
     descending=("timestamp",),

@@ -17,14 +17,14 @@ MIXED_BYTES = 5 * 1024
 PARTITION_BYTES = 4 * 1024 * 1024
 PARTITION_ROWS = 10_000
 # Upper bounds on what Cassandra counts beside the values themselves.
-ROW_OVERHEAD = 48
-CELL_OVERHEAD = 24
+ROW_OVERHEAD_BYTES = 56
+CELL_OVERHEAD_BYTES = 28
 
 
 class Batch(Struct, gc=False):
     first: Write
-    # Each statement's text, with the values of each run of it.
-    parts: list[tuple[str, list[bytes]]]
+    # Each statement's text, with its values for each row.
+    parts: list[tuple[str, list[statements.Values]]]
     size: int = 0
     rows: int = 0
     partitions: int = 1
@@ -59,25 +59,25 @@ def batches(writes: Iterable[Write], replicas: Callable[[Batch], Hashable]) -> I
 
 
 def _by_partition(writes: Iterable[Write]) -> Iterator[Batch]:
-    grouped: dict[tuple[int, Key], list[Write]] = {}
+    grouped: dict[tuple[tuple[str, ...], Key], list[Write]] = {}
     for write in writes:
         # Tables share a partition only if their keys have the same columns: a year is no date.
-        grouped.setdefault((id(write.table.partition), write.key), []).append(write)
+        grouped.setdefault((write.table.partition_key, write.key), []).append(write)
     for (_, key), group in grouped.items():
-        framed = statements.frame_key(group[0].table, key)
+        packed = statements.pack_key(group[0].table, key)
         batch = Batch(group[0], [])
         for write in group:
-            text, runs, size = statements.mutations(write, framed)
-            if not runs:
+            text, rows, size = statements.mutations(write, packed)
+            if not rows:
                 continue
             cells = len(write.columns) if isinstance(write, Put) else 1
-            size += len(runs) * (ROW_OVERHEAD + CELL_OVERHEAD * cells)
-            full = batch.size + size > PARTITION_BYTES or batch.rows + len(runs) > PARTITION_ROWS
+            size += len(rows) * (ROW_OVERHEAD_BYTES + CELL_OVERHEAD_BYTES * cells)
+            full = batch.size + size > PARTITION_BYTES or batch.rows + len(rows) > PARTITION_ROWS
             if full and batch.rows:
                 yield batch
                 batch = Batch(write, [])
-            batch.parts.append((text, runs))
+            batch.parts.append((text, rows))
             batch.size += size
-            batch.rows += len(runs)
+            batch.rows += len(rows)
         if batch.rows:
             yield batch

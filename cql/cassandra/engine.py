@@ -11,7 +11,7 @@ from cassandra import ConsistencyLevel
 
 from cql.cassandra import statements
 from cql.cassandra.batching import Batch, batches
-from cql.cassandra.codec import PlainValues, routing_key
+from cql.cassandra.codec import PlainValues
 from cql.cassandra.connection import connect
 from cql.cassandra.reactor import LoopConnection
 from cql.cassandra.requests import Requests
@@ -44,7 +44,7 @@ class CassandraEngine:
         self, table: Table[Row], key: Key, span: Span, limit: int, reverse: bool = False
     ) -> list[Row]:
         packed = statements.pack_key(table, key)
-        return await self._select(statements.select(table, packed, span, limit, reverse), packed)
+        return await self._select(statements.select(table, packed, span, limit, reverse))
 
     async def read_each(
         self, table: Table[Row], keys: Sequence[Key], span: Span, limit: int
@@ -54,8 +54,7 @@ class CassandraEngine:
             packed[at : at + PARTITIONS_A_QUERY] for at in range(0, len(keys), PARTITIONS_A_QUERY)
         ]
         answers = await together(
-            self._select(statements.select_each(table, group, span, limit), group[0])
-            for group in groups
+            self._select(statements.select_each(table, group, span, limit)) for group in groups
         )
         found = {
             name: [row[1:] for row in rows]
@@ -66,9 +65,7 @@ class CassandraEngine:
     async def read_named(self, table: Table[Row], key: Key, names: Sequence[str]) -> list[Row]:
         packed = statements.pack_key(table, key)
         answers = await together(
-            self._select(
-                statements.select_named(table, packed, names[at : at + NAMES_A_QUERY]), packed
-            )
+            self._select(statements.select_named(table, packed, names[at : at + NAMES_A_QUERY]))
             for at in range(0, len(names), NAMES_A_QUERY)
         )
         return list(chain.from_iterable(answers))
@@ -76,7 +73,7 @@ class CassandraEngine:
     async def read_swapped(self, table: Table[Row], key: Key, name: str) -> Row | None:
         packed = statements.pack_key(table, key)
         statement = statements.select(table, packed, Span(within=(name,)), 1, reverse=False)
-        rows = await self._requests.run(statement, routing_key(packed), ConsistencyLevel.SERIAL)
+        rows = await self._requests.run(statement, ConsistencyLevel.SERIAL)
         return next(iter(rows), None)
 
     async def write(self, *stages: Sequence[Write]) -> None:
@@ -98,13 +95,13 @@ class CassandraEngine:
         # At ANY, a swap would answer before any replica can show it.
         level = self._write_level
         level = ConsistencyLevel.ONE if level == ConsistencyLevel.ANY else level
-        (outcome,) = await self._requests.run(statement, routing_key(packed), level)
+        (outcome,) = await self._requests.run(statement, level)
         return bool(outcome[0])
 
     async def clock_lead(self) -> float:
         statement = ("SELECT toUnixTimestamp(now()) FROM system.local", ())
         before = time.time()
-        ((millis,),) = await self._requests.run(statement, None, ConsistencyLevel.ONE)
+        ((millis,),) = await self._requests.run(statement, ConsistencyLevel.ONE)
         theirs: float = millis / 1000
         return max(before - theirs, min(time.time() - theirs, 0))
 
@@ -114,8 +111,8 @@ class CassandraEngine:
     async def close(self) -> None:
         await asyncio.to_thread(self._cluster.shutdown)
 
-    async def _select(self, statement: statements.Statement, key: list[bytes]) -> list[Any]:
-        return await self._requests.run(statement, routing_key(key), self._read_level)
+    async def _select(self, statement: statements.Statement) -> list[Any]:
+        return await self._requests.run(statement, self._read_level)
 
     async def _send_in_turn(self, first: Batch, waiting: Iterator[Batch]) -> None:
         for batch in chain([first], waiting):

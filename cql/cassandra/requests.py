@@ -14,7 +14,6 @@ from cassandra.protocol import ErrorMessage
 from cassandra.query import BatchStatement, BatchType, BoundStatement
 
 from cql.cassandra.batching import Batch
-from cql.cassandra.codec import pack_runs
 from cql.cassandra.connection import HEDGE_SECONDS
 from cql.cassandra.reactor import call_on
 from cql.cassandra.statements import KEYSPACE, Statement
@@ -35,23 +34,22 @@ class Requests:
         self._preparing: dict[str, asyncio.Task[None]] = {}
         self._slots = asyncio.Semaphore(MOST_IN_FLIGHT)
 
-    async def run(self, statement: Statement, routing_key: bytes | None, level: int) -> list[Any]:
+    async def run(self, statement: Statement, level: int) -> list[Any]:
         text, values = statement
         bound = BoundStatement(self._prepared.get(text) or await self._prepare(text))
         bound.values = values
-        return await self._send(bound, routing_key, level)
+        return await self._send(bound, level)
 
     async def run_batch(self, batch: Batch, level: int) -> None:
-        packed = []
-        for text, runs in batch.parts:
-            prepared = self._prepared.get(text) or await self._prepare(text)
-            packed.append(pack_runs(prepared.query_id, runs))
         request = BatchStatement(BatchType.UNLOGGED)
-        request._statements_and_parameters = batch.rows, packed
-        await self._send(request, batch.routing_key, level)
+        for text, rows in batch.parts:
+            bound = BoundStatement(self._prepared.get(text) or await self._prepare(text))
+            for values in rows:
+                bound.values = values
+                request.add(bound)
+        await self._send(request, level)
 
-    async def _send(self, request: Any, routing_key: bytes | None, level: int) -> list[Any]:
-        request._routing_key = routing_key
+    async def _send(self, request: Any, level: int) -> list[Any]:
         request.keyspace = self._keyspace
         request.consistency_level = level
         request.is_idempotent = True

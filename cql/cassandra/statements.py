@@ -6,19 +6,17 @@ from operator import call
 from typing import Any
 
 from cql.cassandra.codec import (
-    FRAMED_NULL,
-    FRAMERS,
     PACKERS,
-    frame,
     pack_bigint,
     pack_collection,
     pack_int,
-    pack_short,
 )
 from cql.engine import Delete, Key, Span, Write
 from cql.tables import Kind, Table
 
-Statement = tuple[str, Sequence[bytes | None]]
+Values = Sequence[bytes | None]
+Statement = tuple[str, Values]
+_Packer = Callable[[Any], bytes]
 
 # Stands for the keyspace until a statement is prepared; Cassandra warns against `USE`.
 KEYSPACE = "$keyspace"
@@ -64,30 +62,23 @@ def select_named(table: Table[Any], key: list[bytes], names: Sequence[str]) -> S
     )
 
 
-def frame_key(table: Table[Any], key: Key) -> bytes:
-    return b"".join(map(call, _key_framers(table), key))
-
-
-def mutations(write: Write, key: bytes) -> tuple[str, list[bytes], int]:
-    """The statement, the framed values of each run of it, and the most bytes in their rows."""
-    table, stamp = write.table, FRAMERS[Kind.BIGINT](write.stamp)
+def mutations(write: Write, key: list[bytes]) -> tuple[str, list[Values], int]:
+    """The statement, its values for each row, and the bytes that those rows hold."""
+    table, stamp = write.table, pack_bigint(write.stamp)
     if isinstance(write, Delete):
         bounds, values = _bounds(table, write.span)
         text = f"DELETE FROM {_name(table)} USING TIMESTAMP ? WHERE {_partition(table)}{bounds}"
-        count = pack_short(1 + len(table.partition) + len(values))
-        return text, [b"".join([count, stamp, key, *map(frame, values)])], 2 * sum(map(len, values))
-    text, count, framers = _update(table, write.columns)
-    head = count + stamp
-    runs = []
+        # A range tombstone holds both of its ends.
+        return text, [[stamp, *key, *values]], 2 * sum(map(len, values))
+    text, clustering_packers, cell_packers = _update(table, write.columns)
+    rows: list[Values] = []
+    size = 0
     for row in write.rows:
-        run = head
-        for position, framed in framers:
-            if position == 0:
-                run += key
-            value = row[position]
-            run += FRAMED_NULL if value is None else framed(value)
-        runs.append(run)
-    return text, runs, sum(map(len, runs)) - len(runs) * (len(head) + len(key))
+        clustering = list(map(call, clustering_packers, row))
+        cells = [None if row[at] is None else pack(row[at]) for at, pack in cell_packers]
+        size += sum(map(len, clustering)) + sum(map(len, filter(None, cells)))
+        rows.append([stamp, *cells, *key, *clustering])
+    return text, rows, size
 
 
 def swap(
@@ -123,22 +114,18 @@ def swap(
 @cache
 def _update(
     table: Table[Any], columns: tuple[str, ...]
-) -> tuple[str, bytes, list[tuple[int, Callable[[Any], bytes]]]]:
-    """With the number of its values, and the place and framer of each that a row gives."""
+) -> tuple[str, list[_Packer], list[tuple[int, _Packer]]]:
+    """With the packers of the clustering columns, and each cell's place in a row and packer."""
     # An UPDATE leaves no row marker, so a row whose cells are all cleared is gone.
     cells = ", ".join(
         f"{name} = {name} + ?" if table.kinds[name] is Kind.INT_SET else f"{name} = ?"
         for name in columns
     )
-    in_row = [*table.clustering, *columns]
     return (
         f"UPDATE {_name(table)} USING TIMESTAMP ? SET {cells} "
         f"WHERE {_partition(table)} AND {_equal(table.clustering)}",
-        pack_short(1 + len(table.partition) + len(in_row)),
-        [
-            (in_row.index(name), FRAMERS[table.kinds[name]])
-            for name in (*columns, *table.clustering)
-        ],
+        [PACKERS[kind] for kind in table.clustering.values()],
+        list(enumerate((PACKERS[table.kinds[name]] for name in columns), len(table.clustering))),
     )
 
 
@@ -155,13 +142,8 @@ def _bounds(table: Table[Any], span: Span) -> tuple[str, list[bytes]]:
 
 
 @cache
-def _key_packers(table: Table[Any]) -> list[Callable[[Any], bytes]]:
+def _key_packers(table: Table[Any]) -> list[_Packer]:
     return [PACKERS[kind] for kind in table.partition.values()]
-
-
-@cache
-def _key_framers(table: Table[Any]) -> list[Callable[[Any], bytes]]:
-    return [FRAMERS[kind] for kind in table.partition.values()]
 
 
 @cache
