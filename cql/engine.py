@@ -107,7 +107,9 @@ class Engine(Protocol):
     ) -> bool:
         """Compare-and-set on the row's `version` column; None expects no row, or deletes it.
 
-        False does not prove that the change was not made, since it may have been sent twice.
+        False does not prove that the change was not made, since it may have been sent twice. A
+        creation also fails if another row of the partition is created meanwhile. No change can
+        take effect after a later one was answered.
         """
 
     async def clock_lead(self) -> float:

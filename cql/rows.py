@@ -88,6 +88,8 @@ class NetworkRow(Struct, frozen=True):
     count_stamp: int
     # The months that hold hourly rows, each with its number of shards.
     shards: dict[int, int]
+    # How many times `remap` has begun.
+    remaps: int = 0
 
 
 class Characteristic(Struct, frozen=True):

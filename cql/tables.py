@@ -36,6 +36,8 @@ class Table(Generic[Row]):
     clustering: dict[str, Kind]
     values: dict[str, Kind]
     descending: tuple[str, ...] = field(default=())
+    # Columns of the partition, which only Cassandra has and no row holds.
+    static: dict[str, Kind] = field(default_factory=dict)
     ttl_seconds: int = 0
     # The most rows to fetch at once, which bounds memory where cells can be large.
     page_rows: int = 10_001
@@ -55,7 +57,7 @@ ONE_BUCKET = ("all",)
 # Shared by the raw tables, so that an event and its temperature are one write.
 SENSOR_AND_DAY = {"network": Kind.UUID, "sensor": Kind.TEXT, "date": Kind.DATE}
 
-NETWORKS: Table[tuple[str, bytes, int, str, str | None, str, int, int, int, str]] = Table(
+NETWORKS: Table[tuple[Any, ...]] = Table(
     "networks",
     partition={"bucket": Kind.TEXT},
     clustering={"name": Kind.TEXT},
@@ -69,7 +71,10 @@ NETWORKS: Table[tuple[str, bytes, int, str, str | None, str, int, int, int, str]
         "sensor_count": Kind.INT,
         "count_stamp": Kind.BIGINT,
         "shards": Kind.TEXT,
+        "mapping_rules": Kind.TEXT,
+        "remaps": Kind.INT,
     },
+    static={"last_created": Kind.BIGINT},
 )
 
 TEMPERATURES_BY_NETWORK: Table[tuple[int, str, bytes]] = Table(
@@ -160,11 +165,11 @@ API_KEYS: Table[tuple[str, str]] = Table(
     values={"details": Kind.TEXT},
 )
 
-JOURNALS: Table[tuple[bytes, int, int]] = Table(
+JOURNALS: Table[tuple[bytes, int, int, int | None]] = Table(
     "journals",
     partition={"bucket": Kind.TEXT},
     clustering={"journal": Kind.UUID},
-    values={"heartbeat": Kind.BIGINT, "done_before": Kind.BIGINT},
+    values={"heartbeat": Kind.BIGINT, "done_before": Kind.BIGINT, "format_version": Kind.INT},
 )
 
 NOTES_BY_JOURNAL: Table[tuple[int, bytes]] = Table(
@@ -173,6 +178,21 @@ NOTES_BY_JOURNAL: Table[tuple[int, bytes]] = Table(
     clustering={"position": Kind.BIGINT},
     values={"note": Kind.BLOB},
     page_rows=16,
+)
+
+CLOCKS: Table[tuple[str, int, int | None]] = Table(
+    "clocks",
+    partition={"bucket": Kind.TEXT},
+    clustering={"name": Kind.TEXT},
+    values={"latest_stamp": Kind.BIGINT, "lead": Kind.BIGINT},
+)
+
+DELETIONS_BY_SENSOR: Table[tuple[int, bytes]] = Table(
+    "deletions_by_sensor",
+    partition={"network": Kind.UUID, "sensor": Kind.TEXT},
+    clustering={"stamp": Kind.BIGINT},
+    values={"time_range": Kind.BLOB},
+    descending=("stamp",),
 )
 
 TABLES: tuple[Table[Any], ...] = (
@@ -188,4 +208,6 @@ TABLES: tuple[Table[Any], ...] = (
     API_KEYS,
     JOURNALS,
     NOTES_BY_JOURNAL,
+    CLOCKS,
+    DELETIONS_BY_SENSOR,
 )

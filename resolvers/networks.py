@@ -136,9 +136,9 @@ async def create(
         count_stamp=0,
         shards={},
     )
-    if not await context.service.networks.create(_checked(network)):
-        raise AlreadyExists(f"The network {name!r} exists. Change it with `updateNetwork`.")
-    return network
+    if created := await context.service.networks.create(_checked(network)):
+        return created
+    raise AlreadyExists(f"The network {name!r} exists. Change it with `updateNetwork`.")
 
 
 async def update(context: Context, name: str, changes: Changes) -> NetworkRow:

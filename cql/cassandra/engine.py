@@ -44,7 +44,9 @@ class CassandraEngine:
         self, table: Table[Row], key: Key, span: Span, limit: int, reverse: bool = False
     ) -> list[Row]:
         packed = statements.pack_key(table, key)
-        return await self._select(statements.select(table, packed, span, limit, reverse))
+        rows = await self._select(statements.select(table, packed, span, limit, reverse))
+        # A partition that holds only static columns answers with one row of nulls.
+        return [] if table.static and rows and rows[0][0] is None else rows
 
     async def read_each(
         self, table: Table[Row], keys: Sequence[Key], span: Span, limit: int
@@ -91,7 +93,13 @@ class CassandraEngine:
         changes: dict[str, Any] | None,
     ) -> bool:
         packed = statements.pack_key(table, key)
-        statement = statements.swap(table, packed, name, version, changes)
+        if version is None:
+            asked = statements.last_created(table, packed)
+            found = await self._requests.run(asked, ConsistencyLevel.SERIAL)
+            last = found[0][0] if found else None
+            statement = statements.create(table, packed, name, changes or {}, last)
+        else:
+            statement = statements.swap(table, packed, name, version, changes)
         # At ANY, a swap would answer before any replica can show it.
         level = self._write_level
         level = ConsistencyLevel.ONE if level == ConsistencyLevel.ANY else level

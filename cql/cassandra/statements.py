@@ -81,34 +81,53 @@ def mutations(write: Write, key: list[bytes]) -> tuple[str, list[Values], int]:
     return text, rows, size
 
 
-def swap(
-    table: Table[Any],
-    key: list[bytes],
-    name: str,
-    version: int | None,
-    changes: dict[str, Any] | None,
+def last_created(table: Table[Any], key: list[bytes]) -> Statement:
+    return f"SELECT last_created FROM {_name(table)} WHERE {_partition(table)} LIMIT 1", key
+
+
+def create(
+    table: Table[Any], key: list[bytes], name: str, cells: dict[str, Any], last: int | None
 ) -> Statement:
-    row = f"{_partition(table)} AND {_equal(table.clustering)}"
-    cells = [
-        None if value is None else PACKERS[table.kinds[column]](value)
-        for column, value in (changes or {}).items()
-    ]
-    if version is None:
-        columns = [*table.partition, *table.clustering, *(changes or ())]
-        return (
-            f"INSERT INTO {_name(table)} ({', '.join(columns)}) "
-            f"VALUES ({', '.join('?' * len(columns))}) IF NOT EXISTS",
-            [*key, name.encode(), *cells],
-        )
+    """Conditional on the partition's last creation, and not only on the row's absence.
+
+    So a copy that waited at a frozen node cannot bring back a row that was deleted since.
+    """
+    return (
+        f"UPDATE {_name(table)} SET last_created = ?, {_equal(cells, ', ')} "
+        f"WHERE {_row(table)} IF version = null AND last_created = ?",
+        [
+            pack_bigint(cells["version"]),
+            *_pack_cells(table, cells),
+            *key,
+            name.encode(),
+            None if last is None else pack_bigint(last),
+        ],
+    )
+
+
+def swap(
+    table: Table[Any], key: list[bytes], name: str, version: int, changes: dict[str, Any] | None
+) -> Statement:
     action = (
         f"DELETE FROM {_name(table)}"
         if changes is None
         else f"UPDATE {_name(table)} SET {_equal(changes, ', ')}"
     )
     return (
-        f"{action} WHERE {row} IF version = ?",
-        [*cells, *key, name.encode(), pack_bigint(version)],
+        f"{action} WHERE {_row(table)} IF version = ?",
+        [*_pack_cells(table, changes or {}), *key, name.encode(), pack_bigint(version)],
     )
+
+
+def _pack_cells(table: Table[Any], cells: dict[str, Any]) -> Values:
+    return [
+        None if value is None else PACKERS[table.kinds[column]](value)
+        for column, value in cells.items()
+    ]
+
+
+def _row(table: Table[Any]) -> str:
+    return f"{_partition(table)} AND {_equal(table.clustering)}"
 
 
 @cache
@@ -122,8 +141,7 @@ def _update(
         for name in columns
     )
     return (
-        f"UPDATE {_name(table)} USING TIMESTAMP ? SET {cells} "
-        f"WHERE {_partition(table)} AND {_equal(table.clustering)}",
+        f"UPDATE {_name(table)} USING TIMESTAMP ? SET {cells} WHERE {_row(table)}",
         [PACKERS[kind] for kind in table.clustering.values()],
         list(enumerate((PACKERS[table.kinds[name]] for name in columns), len(table.clustering))),
     )

@@ -21,6 +21,12 @@ _TYPES = {
     Kind.INT_SET: "TEXT",
 }
 
+# Format version 1 kept no clock, so its newest arrival stands in for the latest stamp.
+_CLOCK_FROM_ARRIVALS = """
+    INSERT OR IGNORE INTO clocks (bucket, name, latest_stamp, "@latest_stamp")
+    SELECT 'all', 'stamps', stamp, stamp FROM arrivals_by_network ORDER BY "@entry" DESC LIMIT 1
+"""
+
 
 def quoted(columns: Iterable[str]) -> str:
     return ", ".join(f'"{column}"' for column in columns)
@@ -69,17 +75,15 @@ def _migrate(connection: sqlite3.Connection, path: Path) -> int:
         raise StartupError(f"ISOTHERM_DATABASE: {path} is another program's database.")
     pending = migrations.pending(version)
     if pending:
-        connection.executescript(
-            f"""
-            PRAGMA auto_vacuum = INCREMENTAL;
-            PRAGMA journal_mode = WAL;
-            BEGIN IMMEDIATE;
-            {";".join(_definitions())};
-            PRAGMA application_id = {APPLICATION_ID};
-            PRAGMA user_version = {migrations.VERSION};
-            COMMIT;
-            """
-        )
+        connection.executescript("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL;")
+        with connection:
+            connection.execute("BEGIN IMMEDIATE")
+            for statement in _definitions():
+                connection.execute(statement)
+            _add_missing_columns(connection)
+            connection.execute(_CLOCK_FROM_ARRIVALS)
+            connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+            connection.execute(f"PRAGMA user_version = {migrations.VERSION}")
     return len(pending)
 
 
@@ -89,10 +93,8 @@ def _definitions() -> Iterator[str]:
     yield "CREATE INDEX IF NOT EXISTS tombstones_by_owner ON tombstones (table_name, owner, stamp)"
     yield "CREATE INDEX IF NOT EXISTS tombstones_by_age ON tombstones (stamp)"
     for table in TABLES:
-        columns = [f'"{name}" {_TYPES.get(kind, "INTEGER")}' for name, kind in table.kinds.items()]
-        columns += [f'"@{name}" INTEGER' for name in table.values]
         yield (
-            f"CREATE TABLE IF NOT EXISTS {table.name} ({', '.join(columns)}, "
+            f"CREATE TABLE IF NOT EXISTS {table.name} ({', '.join(_columns(table).values())}, "
             f"PRIMARY KEY ({quoted(table.partition)}, {ordering(table)})) WITHOUT ROWID"
         )
         if table.ttl_seconds:
@@ -100,6 +102,22 @@ def _definitions() -> Iterator[str]:
                 f"CREATE INDEX IF NOT EXISTS {table.name}_by_age "
                 f"ON {table.name} ({age_column(table)})"
             )
+
+
+def _columns(table: Table[Any]) -> dict[str, str]:
+    """Each column's definition, by its name."""
+    types = {name: _TYPES.get(kind, "INTEGER") for name, kind in table.kinds.items()}
+    types |= {f"@{name}": "INTEGER" for name in table.values}
+    return {name: f'"{name}" {sql_type}' for name, sql_type in types.items()}
+
+
+def _add_missing_columns(connection: sqlite3.Connection) -> None:
+    for table in TABLES:
+        found = connection.execute("SELECT name FROM pragma_table_info(?)", [table.name])
+        present = {name for (name,) in found}
+        for name, definition in _columns(table).items():
+            if name not in present:
+                connection.execute(f"ALTER TABLE {table.name} ADD COLUMN {definition}")
 
 
 def age_column(table: Table[Any]) -> str:

@@ -11,6 +11,7 @@ from uuid import uuid4
 
 from msgspec import Struct
 
+from cql import migrations
 from cql.engine import EVERYTHING, Delete, Engine, Put, Span, Write
 from cql.tables import JOURNALS, NOTES_BY_JOURNAL, ONE_BUCKET
 from resolvers.base import metrics
@@ -33,6 +34,8 @@ class Heartbeat(Struct, frozen=True):
     stamp: int
     # Every note of the journal with a lesser position is done.
     done_before: int
+    # None: format version 1.
+    format_version: int | None
 
     @property
     def is_silent(self) -> bool:
@@ -108,10 +111,10 @@ class Journal:
                 return
             done_before = next(iter(self._unfinished), stamp)
             done = {bucket for bucket in self._buckets if bucket < done_before // BUCKET}
-            row = (self.id, stamp, done_before)
+            row = (self.id, stamp, done_before, migrations.VERSION)
             await self._engine.write(
                 _bucket_deletions(self.id, done),
-                [Put(JOURNALS, ONE_BUCKET, ("heartbeat", "done_before"), [row], stamp)],
+                [Put(JOURNALS, ONE_BUCKET, tuple(JOURNALS.values), [row], stamp)],
             )
             self._buckets -= done
             self._last_beat = stamp

@@ -84,6 +84,11 @@ class Settler:
         backlog = self._backlogs.get(network_id)
         return backlog.registrations if backlog else 0
 
+    async def released_server_is_running(self) -> bool:
+        """Whether a journal shows a server of format version 1. An idle one keeps none."""
+        heartbeats = await journal.heartbeats(self._engine)
+        return any(last.format_version is None and not last.is_silent for last in heartbeats)
+
     def _is_behind(self, network_id: bytes) -> bool:
         backlog = self._backlogs.get(network_id)
         return (

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
+from uuid import uuid4
 
 from cachetools import LRUCache
 from msgspec import json, structs
@@ -23,22 +24,16 @@ NAME = re.compile(rf"[A-Za-z0-9._-]{{1,{limits.NETWORK_NAME_LENGTH}}}")
 LEASE_SECONDS = 0.25
 SWAP_ATTEMPTS = 20
 
+_COLUMNS = (*NETWORKS.clustering, *NETWORKS.values)
+
 
 def decode(row: tuple[Any, ...]) -> NetworkRow:
-    name, network_id, version, region, description, mapping, *numbers, shards = row
-    expected, count, count_stamp = numbers
-    return NetworkRow(
-        name,
-        network_id,
-        version,
-        region,
-        description,
-        _mapping(mapping),
-        expected,
-        count,
-        count_stamp,
-        json.decode(shards, type=dict[int, int]),
-    )
+    cells = dict(zip(_COLUMNS, row, strict=True))
+    del cells["mapping_rules"]
+    cells["mapping"] = _mapping(cells["mapping"])
+    cells["shards"] = json.decode(cells["shards"], type=dict[int, int])
+    cells["remaps"] = cells["remaps"] or 0
+    return NetworkRow(**cells)
 
 
 @lru_cache(1024)
@@ -56,9 +51,15 @@ def _cells(network: NetworkRow) -> dict[str, Any]:
     return cells | {name: json.encode(cells[name]).decode() for name in ("mapping", "shards")}
 
 
+async def _back_off(attempt: int) -> None:
+    await asyncio.sleep(attempt * secrets.randbelow(10) / 1000)
+
+
 class NetworkStore:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
+        # Creations make each other fail, so this worker's take turns.
+        self._creating = asyncio.Lock()
         self._leased: LRUCache[str, tuple[float, asyncio.Future[NetworkRow | None]]]
         self._leased = LRUCache(10_000)
 
@@ -89,11 +90,22 @@ class NetworkStore:
             else await self._agreed(name, network_id)
         )
 
-    async def create(self, network: NetworkRow) -> bool:
-        cells = {name: value for name, value in _cells(network).items() if value is not None}
-        if await self._engine.swap(NETWORKS, ONE_BUCKET, network.name, None, cells):
-            return True
-        return await self._agreed(network.name, network.id) is not None
+    async def create(self, network: NetworkRow) -> NetworkRow | None:
+        """The network as it was stored, or None if its name is taken."""
+        async with self._creating:
+            return await self._create(network)
+
+    async def _create(self, network: NetworkRow) -> NetworkRow | None:
+        for attempt in range(SWAP_ATTEMPTS):
+            cells = {name: value for name, value in _cells(network).items() if value is not None}
+            if await self._engine.swap(NETWORKS, ONE_BUCKET, network.name, None, cells):
+                return network
+            if row := await self._engine.read_swapped(NETWORKS, ONE_BUCKET, network.name):
+                return network if decode(row).id == network.id else None
+            # It may have been made and deleted again, and an ID is never used twice.
+            network = structs.replace(network, id=uuid4().bytes, version=new_version())
+            await _back_off(attempt)
+        raise Unavailable("Many networks are being created at once. Try again.")
 
     async def change(
         self, network: NetworkRow, change: Callable[[NetworkRow], NetworkRow | None]
@@ -112,7 +124,7 @@ class NetworkStore:
                 cells = {name: new for name, new in _cells(after).items() if new != old[name]}
             if await self._engine.swap(NETWORKS, ONE_BUCKET, before.name, before.version, cells):
                 return after
-            await asyncio.sleep(attempt * secrets.randbelow(10) / 1000)
+            await _back_off(attempt)
             newer = await self._agreed(network.name, network.id)
             if newer is None:
                 return None
@@ -121,4 +133,5 @@ class NetworkStore:
 
     async def _agreed(self, name: str, network_id: bytes) -> NetworkRow | None:
         row = await self._engine.read_swapped(NETWORKS, ONE_BUCKET, name)
-        return decode(row) if row and row[1] == network_id else None
+        network = decode(row) if row else None
+        return network if network and network.id == network_id else None
