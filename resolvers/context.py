@@ -1,11 +1,14 @@
-"""What one operation has to work with."""
+"""What one operation has to work with, and the part of it that a query's field gets."""
 
 from collections.abc import Awaitable, Callable
 from functools import wraps
 from typing import Concatenate, ParamSpec, TypeVar
 
+from msgspec import Struct
+
 from cql.rows import NetworkRow, Scope
-from cql.tables import Row, Table
+from cql.tables import ARRIVALS_BY_NETWORK, NETWORKS, Row, Table
+from resolvers.arrivals.polling import Feeds
 from resolvers.base.access import Caller
 from resolvers.base.budget import Budget
 from resolvers.errors import NotFound, RequestError
@@ -17,6 +20,8 @@ T = TypeVar("T")
 
 
 class Context:
+    """Reaches everything. Of the schema's fields, only mutations get it."""
+
     def __init__(
         self, service: Service, caller: Caller | RequestError, request_bytes: int = 0
     ) -> None:
@@ -33,13 +38,77 @@ class Context:
         return self._caller
 
     async def network(self, name: str, scope: Scope | None) -> NetworkRow:
-        """The network that a mutation acts on. One that is closed to the caller is absent."""
+        """The network that a field names. One that is closed to the caller is absent."""
         caller = self.caller
         caller.require(scope)
         network = await self.service.networks.recent(name)
         if network is None or not caller.sees(network):
             raise no_such_network(name)
         return network
+
+    @property
+    def feeds(self) -> Feeds:
+        return self.service.feeds
+
+    def reader(self, table: Table[Row]) -> Reader[Row]:
+        return Reader(self.service.engine, table, self.budget)
+
+
+class Reach(Struct, frozen=True):
+    """What a field of a query or subscription has declared that it reads."""
+
+    table: str | None = None
+    # The row of a network that an argument names is request context, as the caller's key is.
+    names_network: bool = False
+
+
+class UndeclaredTable(Exception):
+    """A fault in the code: a field reached for a table other than the one that it declares."""
+
+
+class QueryContext:
+    """A context that is limited to one table, and has no service or engine."""
+
+    def __init__(self, whole: Context, reach: Reach) -> None:
+        self.__whole = whole
+        self._reach = reach
+
+    @property
+    def caller(self) -> Caller:
+        return self.__whole.caller
+
+    @property
+    def budget(self) -> Budget:
+        return self.__whole.budget
+
+    @property
+    def request_bytes(self) -> int:
+        return self.__whole.request_bytes
+
+    @property
+    def feeds(self) -> Feeds:
+        self._require(ARRIVALS_BY_NETWORK.name)
+        return self.__whole.feeds
+
+    async def network(self, name: str, scope: Scope | None) -> NetworkRow:
+        self._require_network()
+        return await self.__whole.network(name, scope)
+
+    def reader(self, table: Table[Row]) -> Reader[Row]:
+        self._require(table.name)
+        return self.__whole.reader(table)
+
+    def _require(self, table: str) -> None:
+        if table != self._reach.table:
+            declared = self._reach.table or "no table"
+            raise UndeclaredTable(f"A field that declares {declared} reached for {table}.")
+
+    def _require_network(self) -> None:
+        if not self._reach.names_network:
+            self._require(NETWORKS.name)
+
+
+AnyContext = Context | QueryContext
 
 
 def no_such_network(name: str) -> NotFound:
@@ -53,20 +122,19 @@ def reads(
     table: Table[Row],
 ) -> Callable[
     [Callable[Concatenate[Reader[Row], P], Awaitable[T]]],
-    Callable[Concatenate[Context, P], Awaitable[T]],
+    Callable[Concatenate[AnyContext, P], Awaitable[T]],
 ]:
     """Hands a resolver its one table in place of the context, so that it can read no other."""
 
     def decorate(
         resolver: Callable[Concatenate[Reader[Row], P], Awaitable[T]],
-    ) -> Callable[Concatenate[Context, P], Awaitable[T]]:
+    ) -> Callable[Concatenate[AnyContext, P], Awaitable[T]]:
         @wraps(resolver)
-        async def resolve(context: Context, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        async def resolve(context: AnyContext, /, *args: P.args, **kwargs: P.kwargs) -> T:
             context.caller.require(Scope.READ)
             async with context.budget.turns:
                 context.budget.check()
-                reader = Reader(context.service.engine, table, context.budget)
-                return await resolver(reader, *args, **kwargs)
+                return await resolver(context.reader(table), *args, **kwargs)
 
         return resolve
 

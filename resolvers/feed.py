@@ -7,10 +7,8 @@ from cql.rows import NetworkRow, Scope
 from cql.tables import ARRIVALS_BY_NETWORK
 from resolvers.arrivals import following
 from resolvers.arrivals.following import Batch, Entries, Position, Step
-from resolvers.arrivals.polling import QUIET_SECONDS, Feed
-from resolvers.base import metrics
-from resolvers.context import Context, reads
-from resolvers.stores.reader import Reader
+from resolvers.arrivals.polling import QUIET_SECONDS
+from resolvers.context import AnyContext, reads
 
 
 @reads(ARRIVALS_BY_NETWORK)
@@ -20,29 +18,24 @@ async def pull(table: Entries, network: NetworkRow, after: str | None) -> Batch:
 
 
 async def push(
-    context: Context, network_name: str, sensors: list[str] | None, after: str | None
+    context: AnyContext, network_name: str, sensors: list[str] | None, after: str | None
 ) -> AsyncGenerator[Batch, None]:
     """The first batch comes at once, with readings or without, so there is always a cursor."""
     network = await context.network(network_name, Scope.READ)
-    service, feeds = context.service, context.service.feeds
+    feeds = context.feeds
     wanted = None if sensors is None else frozenset(sensors)
-    table = Reader(service.engine, ARRIVALS_BY_NETWORK)
     position = following.position_of(network, after)
     while True:
         # Whatever the feed published before this read began, the read finds too.
-        feed = feeds.get(network.id)
+        feed = feeds.running.get(network.id)
         number = feed.end if feed else 0
-        step = await following.step(table, network, position)
+        step = await following.step(feeds.table, network, position)
         position = step.position
-        if not step.has_more and feed is feeds.get(network.id):
+        if not step.has_more and feed is feeds.running.get(network.id):
             break
         if step.deliveries:
             yield step.batch(network, wanted)
-    if feed is None:
-        feed = feeds[network.id] = Feed(service.engine, service.networks, network, position)
-    feed.subscribers += 1
-    metrics.SUBSCRIPTIONS.inc()
-    try:
+    with feeds.joined(network, position) as feed:
         yield step.batch(network, wanted)
         sent_at, ahead = time.monotonic(), True
         while True:
@@ -56,11 +49,6 @@ async def push(
             if batch.readings or time.monotonic() > sent_at + QUIET_SECONDS:
                 sent_at = time.monotonic()
                 yield batch
-    finally:
-        metrics.SUBSCRIPTIONS.dec()
-        feed.subscribers -= 1
-        if not feed.subscribers:
-            feeds.pop(network.id).stop()
 
 
 def _unseen(step: Step, joined_at: Position) -> Step:

@@ -17,7 +17,7 @@ from cql.rows import (
     Scope,
 )
 from resolvers.base import limits, metrics
-from resolvers.context import Context
+from resolvers.context import AnyContext, Context
 from resolvers.errors import Unavailable
 from resolvers.flattening import Event, Flattened, flatten, suggest_mappings
 from resolvers.networks import Changes, overlay
@@ -40,7 +40,7 @@ class Message(Struct, frozen=True):
     only: list[str] | None = None
 
     async def flattened(
-        self, context: Context, mapping: Mapping, refused_sensors: Collection[str] = ()
+        self, context: AnyContext, mapping: Mapping, refused_sensors: Collection[str] = ()
     ) -> Flattened:
         now = clock.now_ms()
         work = partial(
@@ -137,7 +137,7 @@ def _too_many_properties(unlisted: list[Property]) -> Problem:
 
 
 async def preview(
-    context: Context, network_name: str | None, message: Message, mapping: Changes | None
+    context: AnyContext, network_name: str | None, message: Message, mapping: Changes | None
 ) -> Preview:
     context.caller.require(None)
     base = (
@@ -154,6 +154,6 @@ async def preview(
     )
 
 
-async def suggest(context: Context, payload: object) -> list[Mapping]:
+async def suggest(context: AnyContext, payload: object) -> list[Mapping]:
     context.caller.require(None)
     return await asyncio.to_thread(suggest_mappings, payload, clock.now_ms())

@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 
 from cql import database
 from cql.engine import Engine, StartupError, StorageUnavailable
-from resolvers.arrivals.polling import Feed
+from resolvers.arrivals.polling import Feeds
 from resolvers.base.tasks import Tasks, repeat
 from resolvers.errors import RequestError, Unavailable
 from resolvers.settings import SettingError, Settings
@@ -36,7 +36,7 @@ class Service:
         self.settler = Settler(engine, self.networks, self.memory)
         self.committer = Committer(self.settler)
         self.capacity = Capacity(engine, self.settler, self.memory)
-        self.feeds: dict[bytes, Feed] = {}
+        self.feeds = Feeds(engine, self.networks)
 
     @asynccontextmanager
     async def settling(self) -> AsyncIterator[None]:

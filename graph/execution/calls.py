@@ -8,7 +8,6 @@ from functools import cached_property, partial
 from inspect import signature
 from typing import Any
 
-import strawberry
 from graphql import (
     GraphQLField,
     GraphQLObjectType,
@@ -21,6 +20,7 @@ from strawberry.types.arguments import convert_argument
 from strawberry.types.field import StrawberryField
 
 from graph.schema.build import SCHEMA
+from graph.schema.context import LimitingInfo
 
 _BACK_REFERENCE = "strawberry-definition"
 
@@ -68,7 +68,7 @@ class Call:
             return getattr(parent, self.attribute)
         arguments = self.arguments(given)
         if self.takes_info:
-            arguments["info"] = strawberry.Info(info, self._declared)
+            arguments["info"] = LimitingInfo(info, self._declared)
         return (
             self.function(parent, **arguments) if self._takes_parent else self.function(**arguments)
         )

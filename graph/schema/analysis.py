@@ -114,7 +114,7 @@ class TemperatureSeries:
 class HeatmapRow:
     sensor_name: str = attribute("The sensor's name.")
 
-    @field(LazySensor | None, "The sensor, with its location.")
+    @field(LazySensor | None, "The sensor, with its location.", table="sensors_by_network")
     @staticmethod
     async def sensor(row: Parent[series.HeatmapRow], info: Info) -> SensorRow | None:
         return await info.context.sensor_named(row.network, row.sensor_name)

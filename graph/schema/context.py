@@ -1,13 +1,15 @@
-"""An operation's context as the schema has it, with look-ups by name sent in batches."""
+"""The contexts that fields get, with look-ups by name sent in batches."""
 
 from functools import cached_property
+from typing import Any
 
 import strawberry
 from strawberry.dataloader import DataLoader
+from strawberry.types.field import StrawberryField
 
 from cql.rows import NetworkRow, SensorRow
 from resolvers import networks, sensors
-from resolvers.context import Context
+from resolvers.context import Context, QueryContext, Reach
 
 
 class OperationContext(Context):
@@ -39,4 +41,38 @@ class OperationContext(Context):
         vars(self).pop("_sensor_loaders", None)
 
 
-Info = strawberry.Info[OperationContext, None]
+class FieldContext(QueryContext):
+    """What a field gets unless it is a mutation: the one table that it declares."""
+
+    def __init__(self, operation: OperationContext, reach: Reach) -> None:
+        super().__init__(operation, reach)
+        self.__operation = operation
+
+    async def network_named(self, name: str) -> NetworkRow | None:
+        self._require_network()
+        return await self.__operation.network_named.load(name)
+
+    async def sensor_named(self, network: NetworkRow | None, name: str) -> SensorRow | None:
+        self._require("sensors_by_network")
+        return await self.__operation.sensor_named(network, name)
+
+
+def reach_of(field: StrawberryField) -> Reach:
+    reach: Reach = field.metadata.get(Reach, Reach())
+    return reach
+
+
+class LimitingInfo(strawberry.Info[Any, None]):
+    """The schema's `info_class`, and so a field's only way to a context under any executor."""
+
+    @property
+    def context(self) -> FieldContext | OperationContext:
+        info = self._raw_info
+        operation: OperationContext = info.context
+        if info.parent_type is info.schema.mutation_type:
+            return operation
+        return FieldContext(operation, reach_of(self._field))
+
+
+Info = strawberry.Info[FieldContext, None]
+MutationInfo = strawberry.Info[OperationContext, None]

@@ -7,15 +7,29 @@ from typing import Any, TypeVar
 import strawberry
 from strawberry.types import has_object_definition
 
+from resolvers.context import Reach
+
 Resolver = TypeVar("Resolver")
 
 
 def field(
-    graphql_type: object, description: str, is_subscription: bool = False
+    graphql_type: object,
+    description: str,
+    *,
+    table: str | None = None,
+    names_network: bool = False,
+    is_subscription: bool = False,
 ) -> Callable[[Resolver], Resolver]:
-    """A field with a resolver, which returns rows and not instances of `graphql_type`."""
+    """A field with a resolver, which returns rows and not instances of `graphql_type`.
+
+    Unless it is a mutation, its context reads `table` and no other. With `names_network` it can
+    also look up the network that an argument names.
+    """
     declare: Any = strawberry.field(
-        graphql_type=graphql_type, description=description, is_subscription=is_subscription
+        graphql_type=graphql_type,
+        description=description,
+        is_subscription=is_subscription,
+        metadata={Reach: Reach(table, names_network)},
     )
     return declare  # type: ignore[no-any-return]
 

@@ -6,7 +6,7 @@ import strawberry
 
 from cql.rows import NetworkRow, SensorRow
 from graph.schema.arguments import From, NetworkName, SensorName, To
-from graph.schema.context import Info
+from graph.schema.context import MutationInfo
 from graph.schema.fields import argument, field, given
 from graph.schema.ingest import IngestResult, RetryResult
 from graph.schema.keys import ApiKeyInput, NewApiKey
@@ -26,7 +26,7 @@ class Mutation:
     @field(IngestResult, "Flattens raw JSON and stores its events. Sending it again is harmless.")
     @staticmethod
     async def ingest(
-        info: Info,
+        info: MutationInfo,
         network: NetworkName,
         payload: Payload,
         sensor: NamedSensor = None,
@@ -49,20 +49,22 @@ class Mutation:
         "those that now pass leave the list.",
     )
     @staticmethod
-    async def retry_rejected_messages(info: Info, network: NetworkName) -> rejected.RetryResult:
+    async def retry_rejected_messages(
+        info: MutationInfo, network: NetworkName
+    ) -> rejected.RetryResult:
         return await rejected.retry(info.context, network)
 
     @field(Network, "Makes a network. Needs a MANAGE key that is tied to none.")
     @staticmethod
     async def create_network(
-        info: Info, input: Annotated[NetworkInput, argument("The network.")]
+        info: MutationInfo, input: Annotated[NetworkInput, argument("The network.")]
     ) -> NetworkRow:
         return await networks.create(info.context, **given(input))
 
     @field(Network, "Changes a network's region, description or mapping.")
     @staticmethod
     async def update_network(
-        info: Info,
+        info: MutationInfo,
         name: NetworkName,
         changes: Annotated[NetworkChanges, argument("What to change.")],
     ) -> NetworkRow:
@@ -70,13 +72,13 @@ class Mutation:
 
     @field(strawberry.ID, "Removes a network with all of its data, and gives its ID.")
     @staticmethod
-    async def delete_network(info: Info, name: NetworkName) -> strawberry.ID:
+    async def delete_network(info: MutationInfo, name: NetworkName) -> strawberry.ID:
         return node_id(await networks.delete(info.context, name))
 
     @field(list[Sensor], "Makes or changes sensors, and gives them in the same order.")
     @staticmethod
     async def put_sensors(
-        info: Info,
+        info: MutationInfo,
         network: NetworkName,
         inputs: Annotated[list[SensorInput], argument("Up to 10,000.", "sensors")],
     ) -> list[SensorRow]:
@@ -84,7 +86,9 @@ class Mutation:
 
     @field(strawberry.ID, "Removes a sensor with all of its data, and gives its ID.")
     @staticmethod
-    async def delete_sensor(info: Info, network: NetworkName, name: SensorName) -> strawberry.ID:
+    async def delete_sensor(
+        info: MutationInfo, network: NetworkName, name: SensorName
+    ) -> strawberry.ID:
         return node_id(await sensors.delete(info.context, network, name))
 
     @field(
@@ -94,7 +98,7 @@ class Mutation:
     )
     @staticmethod
     async def delete_readings(
-        info: Info, network: NetworkName, sensor: SensorName, start: From, stop: To
+        info: MutationInfo, network: NetworkName, sensor: SensorName, start: From, stop: To
     ) -> SensorRow:
         return await sensors.delete_readings(
             info.context, network, sensor, TimeRange.given(start, stop)
@@ -103,14 +107,14 @@ class Mutation:
     @field(NewApiKey, "Makes a key. Needs ADMIN.")
     @staticmethod
     async def create_api_key(
-        info: Info, input: Annotated[ApiKeyInput, argument("The key.")]
+        info: MutationInfo, input: Annotated[ApiKeyInput, argument("The key.")]
     ) -> NewKey:
         return await keys.create(info.context, **given(input))
 
     @field(strawberry.ID, "Ends a key on every server within 5 s, and gives its ID. Needs ADMIN.")
     @staticmethod
     async def revoke_api_key(
-        info: Info, id: Annotated[strawberry.ID, argument("The key's `id`.")]
+        info: MutationInfo, id: Annotated[strawberry.ID, argument("The key's `id`.")]
     ) -> str:
         return await keys.revoke(info.context, id)
 

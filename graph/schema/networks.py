@@ -58,7 +58,9 @@ class Network(Node):
     sensor_count: int = attribute("How many sensors it has.")
     mapping: Mapping = attribute("How its messages are read.")
 
-    @field(Connection[Sensor] | None, "Q3. Its sensors, ordered by name.")
+    @field(
+        Connection[Sensor] | None, "Q3. Its sensors, ordered by name.", table="sensors_by_network"
+    )
     @staticmethod
     async def sensors(
         network: Parent[NetworkRow],
@@ -75,7 +77,7 @@ class Network(Node):
             info.context, network, name_prefix, wanted, PageRequest(first, after)
         )
 
-    @field(Sensor | None, "One of its sensors.")
+    @field(Sensor | None, "One of its sensors.", table="sensors_by_network")
     @staticmethod
     async def sensor(network: Parent[NetworkRow], info: Info, name: SensorName) -> SensorRow | None:
         return await info.context.sensor_named(network, name)
@@ -83,6 +85,7 @@ class Network(Node):
     @field(
         Connection[HourlyTemperature] | None,
         "Q2. A row for each sensor and UTC hour that the range touches; by hour, then sensor name.",
+        table="temperatures_by_network",
     )
     @staticmethod
     async def hourly_temperatures(
@@ -97,7 +100,11 @@ class Network(Node):
         times, asked = TimeRange.given(start, stop), PageRequest(first, after)
         return await hourly.page(info.context, network, times, order.is_newest_first, asked)
 
-    @field(TemperatureSeries | None, "All its sensors together, or those named, by interval.")
+    @field(
+        TemperatureSeries | None,
+        "All its sensors together, or those named, by interval.",
+        table="temperatures_by_network",
+    )
     @staticmethod
     async def temperature_series(
         network: Parent[NetworkRow],
@@ -112,7 +119,9 @@ class Network(Node):
         intervals = series.Intervals(start, stop, every, time_zone)
         return await series.of_network(info.context, network, intervals, fill_of(fill), sensors)
 
-    @field(Heatmap | None, "Mean temperature by sensor and interval.")
+    @field(
+        Heatmap | None, "Mean temperature by sensor and interval.", table="temperatures_by_network"
+    )
     @staticmethod
     async def heatmap(
         network: Parent[NetworkRow],
@@ -126,14 +135,22 @@ class Network(Node):
         intervals = series.Intervals(start, stop, every, time_zone)
         return await series.heatmap(info.context, network, intervals, sensors)
 
-    @field(Connection[Property] | None, "Every column that its events have had, by name.")
+    @field(
+        Connection[Property] | None,
+        "Every column that its events have had, by name.",
+        table="properties_by_network",
+    )
     @staticmethod
     async def properties(
         network: Parent[NetworkRow], info: Info, first: First = 1000, after: After = None
     ) -> Page[PropertyRow]:
         return await properties.page(info.context, network, PageRequest(first, after))
 
-    @field(Connection[RejectedMessage] | None, "Messages that held a rejected event, newest first.")
+    @field(
+        Connection[RejectedMessage] | None,
+        "Messages that held a rejected event, newest first.",
+        table="rejections_by_network",
+    )
     @staticmethod
     async def rejected_messages(
         network: Parent[NetworkRow], info: Info, first: First = 100, after: After = None
@@ -143,6 +160,7 @@ class Network(Node):
     @field(
         TemperatureBatch | None,
         "Readings in order of arrival, late and corrected ones too, at least once; kept for a day.",
+        table="arrivals_by_network",
     )
     @staticmethod
     async def arrivals(

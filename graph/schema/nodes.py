@@ -8,7 +8,7 @@ from msgspec import msgpack
 from strawberry import Parent
 
 from cql.rows import NetworkRow, Scope, SensorRow
-from graph.schema.context import OperationContext
+from graph.schema.context import FieldContext
 from graph.schema.fields import field
 
 _read = msgpack.Decoder(tuple[bytes, str, str | None]).decode
@@ -28,13 +28,13 @@ def node_id(row: NetworkRow | SensorRow) -> strawberry.ID:
     return strawberry.ID(encoded.decode().rstrip("="))
 
 
-async def find(context: OperationContext, wanted: str) -> NetworkRow | SensorRow | None:
+async def find(context: FieldContext, wanted: str) -> NetworkRow | SensorRow | None:
     context.caller.require(Scope.READ)
     try:
         network_id, name, sensor = _read(urlsafe_b64decode(wanted + "=="))
     except (ValueError, msgspec.DecodeError):
         return None
-    network = await context.network_named.load(name)
+    network = await context.network_named(name)
     if network is None or network.id != network_id:
         return None
     return network if sensor is None else await context.sensor_named(network, sensor)

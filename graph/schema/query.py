@@ -24,7 +24,7 @@ from resolvers.networks import Region as NetworksOfRegion
 
 @strawberry.type(description="Every field needs a key, and shows only that key's networks.")
 class Query:
-    @field(Connection[Network], "Q1, the entry point. Ordered by name.")
+    @field(Connection[Network], "Q1, the entry point. Ordered by name.", table="networks")
     @staticmethod
     async def networks(
         info: Info,
@@ -35,24 +35,29 @@ class Query:
         context = info.context
         return await networks.page(context, context.caller, region, PageRequest(first, after))
 
-    @field(list[Region], "All networks, grouped by region. Ordered by name.")
+    @field(list[Region], "All networks, grouped by region. Ordered by name.", table="networks")
     @staticmethod
     async def regions(info: Info) -> list[NetworksOfRegion]:
         return await networks.regions(info.context, info.context.caller)
 
-    @field(Network | None, "One network.")
+    @field(Network | None, "One network.", table="networks")
     @staticmethod
     async def network(info: Info, name: NetworkName) -> NetworkRow | None:
-        return await info.context.network_named.load(name)
+        return await info.context.network_named(name)
 
-    @field(nodes.Node | None, "A network or a sensor, by its ID.")
+    @field(
+        nodes.Node | None,
+        "A network or a sensor, by its ID.",
+        table="sensors_by_network",
+        names_network=True,
+    )
     @staticmethod
     async def node(
         info: Info, id: Annotated[strawberry.ID, argument("The `id` of either.")]
     ) -> NetworkRow | SensorRow | None:
         return await nodes.find(info.context, id)
 
-    @field(Preview, "What `ingest` would make of a payload. Stores nothing.")
+    @field(Preview, "What `ingest` would make of a payload. Stores nothing.", names_network=True)
     @staticmethod
     async def preview(
         info: Info,
@@ -77,7 +82,7 @@ class Query:
     def viewer(info: Info) -> Caller:
         return info.context.caller
 
-    @field(list[ApiKey] | None, "The stored keys, oldest first. Needs ADMIN.")
+    @field(list[ApiKey] | None, "The stored keys, oldest first. Needs ADMIN.", table="api_keys")
     @staticmethod
     async def api_keys(info: Info) -> list[ApiKeyRow]:
         return await keys.listed(info.context, info.context.caller)

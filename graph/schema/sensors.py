@@ -67,10 +67,10 @@ class Sensor(Node):
 
     name: str = attribute("Unique in its network; made of the ID properties' values.")
 
-    @field(LazyNetwork | None, "The network that it belongs to.")
+    @field(LazyNetwork | None, "The network that it belongs to.", table="networks")
     @staticmethod
     async def network(sensor: Parent[SensorRow], info: Info) -> NetworkRow | None:
-        network = await info.context.network_named.load(sensor.network.name)
+        network = await info.context.network_named(sensor.network.name)
         return network if network and network.id == sensor.network.id else None
 
     latitude: float | None = attribute("Degrees north, as given or else as last reported.")
@@ -79,7 +79,7 @@ class Sensor(Node):
     first_reading_at: DateTime | None = attribute("The time of its oldest temperature.")
     latest: Temperature | None = attribute("By the reading's own time, not by arrival.")
 
-    @field(Connection[Temperature] | None, "Q4. Its readings.")
+    @field(Connection[Temperature] | None, "Q4. Its readings.", table="temperatures_by_sensor")
     @staticmethod
     async def temperatures(
         sensor: Parent[SensorRow],
@@ -93,7 +93,11 @@ class Sensor(Node):
         times, asked = TimeRange.given(start, stop), PageRequest(first, after)
         return await temperatures.page(info.context, sensor, times, order.is_newest_first, asked)
 
-    @field(TemperatureTrace | None, "Real readings for a chart, thinned with the peaks kept.")
+    @field(
+        TemperatureTrace | None,
+        "Real readings for a chart, thinned with the peaks kept.",
+        table="temperatures_by_sensor",
+    )
     @staticmethod
     async def temperature_trace(
         sensor: Parent[SensorRow],
@@ -104,7 +108,11 @@ class Sensor(Node):
     ) -> traces.Trace:
         return await traces.trace(info.context, sensor, TimeRange.given(start, stop), points)
 
-    @field(TemperatureSeries | None, "Its temperatures by interval, from summaries.")
+    @field(
+        TemperatureSeries | None,
+        "Its temperatures by interval, from summaries.",
+        table="summaries_by_sensor",
+    )
     @staticmethod
     async def temperature_series(
         sensor: Parent[SensorRow],
@@ -118,7 +126,11 @@ class Sensor(Node):
         intervals = series.Intervals(start, stop, every, time_zone)
         return await series.of_sensor(info.context, sensor, intervals, fill_of(fill))
 
-    @field(Connection[SensorEvent] | None, "Its flattened events, with a temperature or without.")
+    @field(
+        Connection[SensorEvent] | None,
+        "Its flattened events, with a temperature or without.",
+        table="events_by_sensor",
+    )
     @staticmethod
     async def events(
         sensor: Parent[SensorRow],
@@ -135,7 +147,11 @@ class Sensor(Node):
         times, asked = TimeRange.given(start, stop), PageRequest(first, after)
         return await events.page(info.context, sensor, times, filter, order.is_newest_first, asked)
 
-    @field(Aggregate | None, "Any property of its events, over intervals of any length.")
+    @field(
+        Aggregate | None,
+        "Any property of its events, over intervals of any length.",
+        table="events_by_sensor",
+    )
     @staticmethod
     async def aggregate(
         sensor: Parent[SensorRow],

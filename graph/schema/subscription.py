@@ -21,6 +21,8 @@ class Subscription:
         "`Network.arrivals`, pushed: readings as they arrive at any server. "
         "The first batch comes at once, and may be empty.",
         is_subscription=True,
+        table="arrivals_by_network",
+        names_network=True,
     )
     @staticmethod
     async def temperatures(

@@ -22,7 +22,9 @@ LazySensor = Annotated["Sensor", strawberry.lazy("graph.schema.sensors")]
 class Temperature:
     sensor_name: str = attribute("The name of the sensor that took it.")
 
-    @field(LazySensor | None, "The sensor that took it. Null in a preview.")
+    @field(
+        LazySensor | None, "The sensor that took it. Null in a preview.", table="sensors_by_network"
+    )
     @staticmethod
     async def sensor(reading: Parent[Reading], info: Info) -> SensorRow | None:
         return await info.context.sensor_named(reading.network, reading.sensor_name)
@@ -39,7 +41,7 @@ class Temperature:
 class HourlyTemperature:
     sensor_name: str = attribute("The sensor's name.")
 
-    @field(LazySensor | None, "The sensor, with its location.")
+    @field(LazySensor | None, "The sensor, with its location.", table="sensors_by_network")
     @staticmethod
     async def sensor(row: Parent[HourlyRow], info: Info) -> SensorRow | None:
         return await info.context.sensor_named(row.network, row.sensor_name)

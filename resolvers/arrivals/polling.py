@@ -3,14 +3,16 @@
 import asyncio
 import time
 from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 
 from cql.engine import Engine
 from cql.rows import NetworkRow
 from cql.tables import ARRIVALS_BY_NETWORK
 from resolvers.arrivals import following
-from resolvers.arrivals.following import Batch, Position, Step
-from resolvers.base import limits
+from resolvers.arrivals.following import Batch, Entries, Position, Step
+from resolvers.base import limits, metrics
 from resolvers.base.tasks import attempt
 from resolvers.errors import LimitExceeded, NotFound
 from resolvers.stores.networks import NetworkStore
@@ -47,12 +49,12 @@ class Published:
 
 class Feed:
     def __init__(
-        self, engine: Engine, networks: NetworkStore, network: NetworkRow, start: Position
+        self, table: Entries, networks: NetworkStore, network: NetworkRow, start: Position
     ) -> None:
         self.subscribers = 0
         # The number of the next step to be published.
         self.end = 0
-        self._table = Reader(engine, ARRIVALS_BY_NETWORK)
+        self._table = table
         self._networks = networks
         self._network = network
         self._last = Step([], start, has_more=False)
@@ -106,3 +108,28 @@ class Feed:
             or recent[0].at < now - limits.SUBSCRIBER_LAG_SECONDS
         ):
             held -= len(recent.popleft().whole.readings)
+
+
+class Feeds:
+    """A feed for each network that has subscribers at this worker."""
+
+    def __init__(self, engine: Engine, networks: NetworkStore) -> None:
+        self.table: Entries = Reader(engine, ARRIVALS_BY_NETWORK)
+        self.running: dict[bytes, Feed] = {}
+        self._networks = networks
+
+    @contextmanager
+    def joined(self, network: NetworkRow, start: Position) -> Iterator[Feed]:
+        """The network's feed. If it has none yet, one that begins at `start`."""
+        feed = self.running.get(network.id)
+        if feed is None:
+            feed = self.running[network.id] = Feed(self.table, self._networks, network, start)
+        feed.subscribers += 1
+        metrics.SUBSCRIPTIONS.inc()
+        try:
+            yield feed
+        finally:
+            metrics.SUBSCRIPTIONS.dec()
+            feed.subscribers -= 1
+            if not feed.subscribers:
+                self.running.pop(network.id).stop()

@@ -122,13 +122,13 @@ def test_subscribers_share_one_poll_and_a_slow_one_is_dropped(api, server, monke
             aclosing(delivering.push(context, network, None, None)) as slow,
         ):
             await anext(quick), await anext(slow)
-            assert [feed.subscribers for feed in service.service.feeds.values()] == [2]
+            assert [feed.subscribers for feed in service.service.feeds.running.values()] == [2]
             for minute in range(3):
                 api.ingest(network, [reading(name, at(minute), 1) for name in "abc"], settle=False)
                 assert len((await asyncio.wait_for(anext(quick), 60)).readings) == 3
             with pytest.raises(LimitExceeded, match="fell behind"):
                 await anext(slow)
-        assert not service.service.feeds
+        assert not service.service.feeds.running
 
     inside(server, follow)
 

@@ -1,109 +1,253 @@
-"""Each resolver reads its one table, and the migrations build the tables that are declared."""
+"""Each field reads the one table that it declares, and the migrations build the tables."""
 
-import re
+import asyncio
+import json
 from collections import Counter
-from pathlib import Path
+from contextlib import suppress
+from types import SimpleNamespace
+from uuid import uuid4
 
 import pytest
-from graphql import GraphQLObjectType, get_named_type, is_leaf_type, is_required_argument
+import strawberry
+from graphql import (
+    GraphQLEnumType,
+    GraphQLInputObjectType,
+    GraphQLList,
+    GraphQLObjectType,
+    get_named_type,
+    get_nullable_type,
+    is_leaf_type,
+    is_required_argument,
+)
 
 from cql.cassandra.connection import connect
 from cql.tables import TABLES
+from graph.execution.operations import GraphQLRequest, Operations
 from graph.schema.build import SCHEMA
+from graph.schema.context import Info, OperationContext, reach_of
+from graph.schema.fields import field
+from resolvers import networks, properties
+from resolvers.base.access import ADMINISTRATOR
+from resolvers.base.paging import PageRequest
+from resolvers.context import Reach, UndeclaredTable
+from resolvers.service import Service
 from resolvers.settings import Settings
 from tests.support.inside import inside
 from tests.support.readings import at, reading
 
-CONTRACT = Path(__file__).parents[1] / "released" / "schema.graphql"
+GRAPHQL = SCHEMA._schema
+# By the type's name and the field's: every field but the mutations.
+DECLARED = {
+    (kind.name, name): each.extensions["strawberry-definition"]
+    for kind in GRAPHQL.type_map.values()
+    if isinstance(kind, GraphQLObjectType) and kind is not GRAPHQL.mutation_type
+    for name, each in kind.fields.items()
+    if not kind.name.startswith("__")
+}
+# Without `info` a field has no context at all.
+WITH_CONTEXT = {
+    place: reach_of(declared)
+    for place, declared in DECLARED.items()
+    if declared.base_resolver and declared.base_resolver.info_parameter
+}
+SCALARS = {"Int": "1", "Float": "1", "Boolean": "true", "Duration": '"PT1H"'}
 
 
-def marked_tables():
-    marked = {}
-    for type_name, body in re.findall(
-        r"^type (\w+)[^{\n]*\{\n(.*?)^\}", CONTRACT.read_text(), re.M | re.S
-    ):
-        for field, table in re.findall(r"^  (\w+).* # (\w+)(?:, batched)?$", body, re.M):
-            marked[type_name, field] = {table}
-    return marked | {("Query", "node"): {"networks", "sensors_by_network"}}
+def value_of(name, kind, known):
+    """For a required argument: the value that is known by its name, or any of its type."""
+    kind = get_nullable_type(kind)
+    if name in known:
+        return known[name]
+    if isinstance(kind, GraphQLList):
+        return f"[{value_of(name, kind.of_type, known)}]"
+    if isinstance(kind, GraphQLInputObjectType):
+        return f"{{{required(kind.fields, known)}}}"
+    if isinstance(kind, GraphQLEnumType):
+        return next(iter(kind.values))
+    return known["from"] if kind.name == "DateTime" else SCALARS.get(kind.name, '"a"')
 
 
-def every_field(arguments):
-    """Each field that a query can reach: its name, the query around it, and its selection."""
-    waiting, seen = [(SCHEMA._schema.query_type, "{ %s }")], set()
+def required(arguments, known):
+    return ", ".join(
+        f"{name}: {value_of(name, each.type, known)}"
+        for name, each in arguments.items()
+        if is_required_argument(each)
+    )
+
+
+def ways_to_fields(known):
+    """Each field that can be reached: its place, an operation around it, and its selection."""
+    waiting = [(GRAPHQL.query_type, "{ %s }"), (GRAPHQL.subscription_type, "subscription { %s }")]
+    seen = set()
     for parent, around in waiting:
-        for name, field in parent.fields.items():
-            given = [
-                f"{n}: {arguments[n]}" for n, a in field.args.items() if is_required_argument(a)
-            ]
-            call = arguments.get(f"{parent.name}.{name}") or name + (
-                f"({', '.join(given)})" if given else ""
-            )
-            child = get_named_type(field.type)
-            yield (
-                (parent.name, name),
-                around,
-                call if is_leaf_type(child) else f"{call} {{ __typename }}",
-            )
-            # Stored rows lead everywhere, and a look-up by name would be remembered.
-            is_way_down = name not in (
-                "network",
-                "sensor",
-                "regions",
-                "edges",
-            ) or child.name.endswith(("Edge", "Region"))
-            is_stored = parent.name != "Preview" or child.name == "Problem"
-            if (
-                isinstance(child, GraphQLObjectType)
-                and child not in seen
-                and is_way_down
-                and is_stored
-            ):
+        for name, each in parent.fields.items():
+            given = known.get(f"{parent.name}.{name}") or required(each.args, known)
+            call = f"{name}({given})" if given else name
+            child = get_named_type(each.type)
+            selection = call if is_leaf_type(child) else f"{call} {{ __typename }}"
+            yield (parent.name, name), around, selection
+            # A look-up by name would be remembered, and hide the read of a field below it.
+            is_way_down = name not in ("network", "sensor", "regions")
+            # What is only previewed belongs to no network.
+            is_stored = parent.name != "Preview" or child.name not in ("Temperature", "SensorEvent")
+            is_new = isinstance(child, GraphQLObjectType) and child not in seen
+            if is_new and is_way_down and is_stored and parent is not GRAPHQL.subscription_type:
                 seen.add(child)
                 waiting.append((child, around % f"{call} {{ %s }}"))
 
 
-def test_each_field_reads_its_own_table_and_no_other(api, server):
-    network = api.create_network(region="one table")
+def stock_up(api):
+    """Stores a row of every kind, and gives the arguments that lead to them."""
+    region = uuid4().hex
+    network = api.create_network(region=region)
     cursor = api.network(network, "arrivals { cursor }")["arrivals"]["cursor"]
     api.ingest(network, [reading("a", at(), 1), {"no": "id"}])
-    described = '{name: "a", characteristics: [{name: "n", value: "v"}]}'
-    api.data(f'mutation {{ putSensors(network: "{network}", sensors: [{described}]) {{ id }} }}')
     api.create_key("READ")
-    arguments = {
-        "Query.networks": 'networks(region: "one table", first: 10000)',
-        "Network.sensor": 'sensor(name: "a")',
-        "Network.arrivals": f'arrivals(after: "{cursor}")',
-        "name": f'"{network}"',
+    payload = f'[{{id: "a", timestamp: "{at()}", temperature: 1}}, {{}}]'
+    return {
+        "Query.networks": f'region: "{region}", first: 10000',
+        "Query.network": f'name: "{network}"',
+        "Query.preview": f'network: "{network}", payload: {payload}',
+        "Network.arrivals": f'after: "{cursor}"',
+        "network": f'"{network}"',
         "id": f'"{api.sensor(network, "a", "id")["id"]}"',
-        "payload": f'[{{id: "a", timestamp: "{at()}", temperature: 1}}, {{}}]',
+        "payload": payload,
         "from": f'"{at()}"',
         "to": f'"{at(60)}"',
         "variables": '[{name: "n", aggregation: "count()"}]',
         "expression": '"1"',
     }
 
+
+class Answered(Exception):
+    pass
+
+
+async def as_administrator(_):
+    return ADMINISTRATOR
+
+
+async def first_batch(service, text):
+    operations = Operations(service.service, SimpleNamespace(caller=as_administrator))
+    operation = await operations.prepare(GraphQLRequest(text), 0)
+
+    async def send(answer):
+        raise Answered(json.loads(answer))
+
+    with pytest.raises(Answered) as answered:
+        await operations.subscribe(operation, None, send)
+    return answered.value.args[0]["data"]
+
+
+async def by_our_executor(service, operation):
+    if operation.startswith("subscription"):
+        return await first_batch(service, operation)
+    return await service.data(operation)
+
+
+async def by_strawberry(service, operation, schema=SCHEMA):
+    context = OperationContext(service.service, ADMINISTRATOR)
+    if operation.startswith("subscription"):
+        results = await schema.subscribe(operation, context_value=context)
+        result = await anext(results)
+        await results.aclose()
+    else:
+        result = await schema.execute(operation, context_value=context)
+    if result.errors:
+        raise result.errors[0].original_error or result.errors[0]
+    return result.data
+
+
+@pytest.mark.one_engine
+@pytest.mark.parametrize("run", [by_our_executor, by_strawberry])
+def test_each_field_reads_the_table_that_it_declares_and_no_other(api, server, run):
+    known = stock_up(api)
+
     async def tables_by_field(service):
-        async def tables(query):
+        async def tables(operation):
             service.engine.reads.clear()
-            data = await service.data(query)
+            data = await run(service, operation)
             return data, Counter(table for table, _ in service.engine.reads)
 
         found = {}
-        for field, around, selection in every_field(arguments):
-            data, with_it = await tables(around % f"it: {selection}")
-            assert "'it':" in str(data), f"nothing has the field {field}"
-            found[field] = set(with_it - (await tables(around % "__typename"))[1])
+        for place, around, selection in ways_to_fields(known):
+            if place in WITH_CONTEXT:
+                data, read = await tables(around % f"it: {selection}")
+                assert "'it':" in str(data), f"`stock_up` stores nothing that has {place}"
+                if place[0] not in ("Query", "Subscription"):
+                    read -= (await tables(around % "__typename"))[1]
+                if WITH_CONTEXT[place].names_network:
+                    del read["networks"]
+                found[place] = set(read)
         return found
 
-    found, marked = inside(server, tables_by_field), marked_tables()
-    del marked["Subscription", "temperatures"]
-    assert {field: tables for field, tables in found.items() if tables} == marked
-    only_of_mutations = {"Mutation", "Subscription", "IngestResult", "RetryResult", "NewApiKey"}
-    assert {name for name, _ in found} | only_of_mutations == {
-        name
-        for name, kind in SCHEMA._schema.type_map.items()
-        if isinstance(kind, GraphQLObjectType) and not name.startswith("__")
-    }
+    declared = {place: {reach.table} - {None} for place, reach in WITH_CONTEXT.items()}
+    assert inside(server, tables_by_field) == declared
+
+
+def test_only_a_field_with_a_context_declares_a_table():
+    declaring = {place for place, declared in DECLARED.items() if reach_of(declared) != Reach()}
+    assert ("Subscription", "temperatures") in declaring
+    assert declaring <= set(WITH_CONTEXT)
+
+
+@pytest.mark.one_engine
+def test_no_fields_context_opens_a_second_table_or_holds_the_service(server):
+    async def check(service):
+        operation = OperationContext(service.service, ADMINISTRATOR)
+        for (parent, name), declared in DECLARED.items():
+            raw = SimpleNamespace(
+                context=operation, schema=GRAPHQL, parent_type=GRAPHQL.type_map[parent]
+            )
+            context = SCHEMA.config.info_class(raw, declared).context
+            opened, held = set(), []
+            for table in TABLES:
+                with suppress(UndeclaredTable):
+                    context.reader(table)
+                    opened.add(table.name)
+            for attribute in dir(context):
+                with suppress(UndeclaredTable):
+                    held += [] if attribute.startswith("_") else [getattr(context, attribute)]
+            assert opened == {reach_of(declared).table} - {None}, (parent, name)
+            whole = (Service, type(service.engine), OperationContext)
+            assert not any(isinstance(each, whole) for each in held)
+
+    inside(server, check)
+
+
+REACHES = {
+    "a subject's function": lambda context, _: networks.regions(context, context.caller),
+    "a network by name": lambda context, network: context.network_named(network.name),
+    "a network to act on": lambda context, network: context.network(network.name, None),
+    "a sensor by name": lambda context, network: context.sensor_named(network, "a"),
+    "the feeds": lambda context, _: asyncio.sleep(0, context.feeds),
+}
+
+
+@pytest.mark.one_engine
+@pytest.mark.parametrize("reach", REACHES.values(), ids=REACHES)
+def test_a_field_that_reaches_for_a_second_table_fails(api, server, reach):
+    name = api.create_network()
+
+    async def attempt(service):
+        network = await service.service.networks.read(name)
+
+        @strawberry.type
+        class Query:
+            @field(bool, "Reads two tables.", table="properties_by_network")
+            @staticmethod
+            async def greedy(info: Info) -> bool:
+                await properties.page(info.context, network, PageRequest(1, None))
+                return bool(await reach(info.context, network))
+
+        service.engine.reads.clear()
+        with pytest.raises(UndeclaredTable, match="declares properties_by_network reached for"):
+            await by_strawberry(
+                service, "{ greedy }", strawberry.Schema(Query, config=SCHEMA.config)
+            )
+        return [table for table, _ in service.engine.reads]
+
+    assert inside(server, attempt) == ["properties_by_network"]
 
 
 def test_the_sensors_of_a_page_of_rows_are_one_read(api, server):
