@@ -8,6 +8,7 @@ from functools import cached_property, partial
 from inspect import signature
 from typing import Any
 
+import strawberry
 from graphql import (
     GraphQLField,
     GraphQLObjectType,
@@ -74,14 +75,25 @@ class Call:
         )
 
 
-# By the resolver that Strawberry made for the field. Introspection's fields are not among them.
-CALLS: dict[object, Call] = {
-    field.resolve: Call(field)
-    for kind in SCHEMA._schema.type_map.values()
-    if isinstance(kind, GraphQLObjectType) and kind is not SCHEMA._schema.subscription_type
-    for field in kind.fields.values()
-    if _BACK_REFERENCE in field.extensions
-}
+def calls_of(schema: strawberry.Schema) -> dict[object, Call]:
+    """By the resolver that Strawberry made for each field. Introspection's are not among them."""
+    if schema.extensions or schema.directives:
+        raise TypeError("This executor would ignore the schema's extensions and directives.")
+    calls: dict[object, Call] = {}
+    for kind in schema._schema.type_map.values():
+        for name, field in kind.fields.items() if isinstance(kind, GraphQLObjectType) else ():
+            declared = field.extensions.get(_BACK_REFERENCE)
+            if declared and (declared.permission_classes or declared.extensions):
+                raise TypeError(
+                    f"{kind.name}.{name} has `permission_classes` or extensions, which this "
+                    "executor would ignore. Check access in its resolver."
+                )
+            if declared and kind is not schema._schema.subscription_type:
+                calls[field.resolve] = Call(field)
+    return calls
+
+
+CALLS = calls_of(SCHEMA)
 
 
 class DirectCalls(MiddlewareManager):

@@ -1,7 +1,8 @@
 """The fast path: completing a list a field at a time, instead of an item at a time.
 
 It takes only fields that are worked out from the parent row alone, so it can always give up, by
-raising, and leave the list to the stock path, which gives errors and nulls their proper places.
+raising `NotPlain`, and leave the list to the stock path, which gives errors and nulls their proper
+places. Any other exception is a fault of its own, and is not hidden.
 """
 
 import math
@@ -9,7 +10,7 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache
 from itertools import repeat
 from operator import attrgetter
-from typing import Any
+from typing import Any, TypeVar
 
 from graphql import (
     GraphQLEnumType,
@@ -31,8 +32,9 @@ from msgspec import Raw, Struct, defstruct
 
 from graph.execution.calls import CALLS
 from graph.schema.scalars import write_times
-from resolvers.base.budget import Budget
+from resolvers.base.budget import Budget, BudgetSpent
 
+T = TypeVar("T")
 # From the values of one field in many rows, to those values as they are sent.
 Plan = Callable[[Sequence[Any]], Sequence[Any]]
 
@@ -78,8 +80,8 @@ class Planner:
             if kind is GraphQLString and types == {str}:
                 return values
             if kind.name == "DateTime" and types == {int} and len(values) > 1:
-                return write_times(values)
-            return list(map(kind.coerce_output_value, values))
+                return _or_give_up(write_times, values)
+            return _or_give_up(list, map(kind.coerce_output_value, values))
 
         return complete
 
@@ -124,9 +126,20 @@ class Planner:
         read = call.function or attrgetter(call.attribute)
         arguments = []
         if field.args:
-            given = get_argument_values(field, selected[0].node, self._executor.variable_values)
+            node, variables = selected[0].node, self._executor.variable_values
+            given = _or_give_up(get_argument_values, field, node, variables)
             arguments = list(map(repeat, call.in_order(given)))
-        return lambda rows: list(map(read, rows, *arguments))
+        return lambda rows: _or_give_up(list, map(read, rows, *arguments))
+
+
+def _or_give_up(call: Callable[..., T], *arguments: Any) -> T:
+    """For what the stock path calls too: it will meet the same error, and report it in place."""
+    try:
+        return call(*arguments)
+    except (BudgetSpent, MemoryError):
+        raise
+    except Exception as error:
+        raise NotPlain from error
 
 
 @lru_cache(1024)

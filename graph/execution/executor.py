@@ -19,9 +19,10 @@ from graphql.pyutils import Path, gather_with_cancel
 from msgspec import Raw
 
 from graph.execution.calls import CALLS, DirectCalls
-from graph.execution.columns import Plan, Planner, holds_leaves
+from graph.execution.columns import NotPlain, Plan, Planner, holds_leaves
 from graph.execution.errors import cause_of
 from graph.schema.context import OperationContext
+from resolvers.base import metrics
 from resolvers.base.budget import BudgetSpent
 
 CHUNK = 40
@@ -141,18 +142,22 @@ class BudgetedExecutor(Executor[Any]):
         """The completed value, or None where the stock path must do it."""
         budget = self.context_value.budget
         key, spent = (id(kind), id(selected)), (budget.values, budget.bytes)
+        if key not in self._plans:
+            # Holding `selected` keeps its id from being used again.
+            self._plans[key] = self._plan(kind, selected), selected
+        plan = self._plans[key][0]
         try:
-            if key not in self._plans:
-                # Holding `selected` keeps its id from being used again.
-                self._plans[key] = None, selected
-                self._plans[key] = Planner(self, budget).plan(kind, selected), selected
-            plan = self._plans[key][0]
             return plan([value])[0] if plan else None
-        except BudgetSpent:
-            raise
-        except Exception:
+        except NotPlain:
+            metrics.FAST_PATH_FALLBACKS.inc()
             budget.values, budget.bytes = spent
             return None
+
+    def _plan(self, kind: GraphQLOutputType, selected: FieldDetailsList) -> Plan | None:
+        try:
+            return Planner(self, self.context_value.budget).plan(kind, selected)
+        except NotPlain:
+            return None  # no fallback: such a selection is never for the fast path
 
     async def _in_chunks(
         self,

@@ -53,7 +53,7 @@ class Operations:
         self._sign_in = sign_in
         self._documents = Documents(SCHEMA._schema)
         self._subscriptions = 0
-        # Subscribers that select alike share the text of a batch.
+        # Subscribers that select alike, and may see the same, share the text of a batch.
         self._rendered: LRUCache[tuple[object, ...], bytes] = LRUCache(16)
 
     def close(self) -> None:
@@ -126,12 +126,17 @@ class Operations:
         if isinstance(stream, ExecutionResult):
             raise (stream.errors or [])[0]
         request = operation.request
-        selection = (request.query, request.operation_name, json.encode(request.variables))
+        alike = (
+            request.query,
+            request.operation_name,
+            json.encode(request.variables),
+            caller.view(),
+        )
         async with aclosing(stream):
             async for batch in stream:
-                if (answer := self._rendered.get((batch, selection))) is None:
+                if (answer := self._rendered.get((batch, alike))) is None:
                     executor.begin_batch(batch)
-                    answer = self._rendered[batch, selection] = await self._finish(executor)
+                    answer = self._rendered[batch, alike] = await self._finish(executor)
                 await send(answer)
 
     async def _watch(self, authorization: str | None) -> None:

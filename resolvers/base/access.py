@@ -1,6 +1,6 @@
 """Who is calling, and what they may do."""
 
-from msgspec import Struct
+from msgspec import Struct, json, structs
 
 from cql.rows import NetworkRow, Scope
 from resolvers.errors import Forbidden
@@ -29,6 +29,10 @@ class Caller(Struct, frozen=True):
         self.require(scope)
         if self.network_ids is not None:
             raise Forbidden("This needs a key that is tied to no network.")
+
+    def view(self) -> bytes:
+        """Equal for callers that may see the same: every field but the name, later ones too."""
+        return json.encode(structs.replace(self, name=""), order="deterministic")
 
     def sees(self, network: NetworkRow) -> bool:
         ids = self.network_ids

@@ -16,4 +16,7 @@ REJECTED = Counter("isotherm_events_rejected", "Events rejected by ingest.")
 REPLAYED = Counter("isotherm_notes_replayed", "Changes applied again after a failure or a crash.")
 SET_ASIDE = Counter("isotherm_notes_set_aside", "Changes that could not be applied.")
 ERRORS = Counter("isotherm_errors", "Errors answered, by their code.", ["code"])
+FAST_PATH_FALLBACKS = Counter(
+    "isotherm_fast_path_fallbacks", "Lists and objects that the executor had to complete twice."
+)
 OPERATIONS = Histogram("isotherm_operation_seconds", "Time to run an operation.", ["type"])

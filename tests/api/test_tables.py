@@ -277,7 +277,7 @@ def test_the_migrations_build_the_declared_tables(server):
     for table in TABLES:
         built = keyspace.tables[table.name]
         assert {name: column.cql_type for name, column in built.columns.items()} == {
-            name: kind.value for name, kind in table.kinds.items()
+            name: kind.value for name, kind in (table.kinds | table.static).items()
         }
         assert [column.name for column in built.partition_key] == list(table.partition)
         assert [(column.name, column.is_reversed) for column in built.clustering_key] == [
