@@ -1,0 +1,50 @@
+"""The released commit as a server, on this environment's dependencies."""
+
+import shlex
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+from tests.support.needs import missing
+from tests.support.server import Server
+
+COMMIT = "3de3731"
+PACKAGES = ("graph", "resolvers", "cql")
+HERE = Path(__file__).parent
+
+
+def unpack(folder):
+    """Puts the release's packages in the folder."""
+    if not shutil.which("git"):
+        missing(f"UPGRADE NOT TESTED: git is needed, to take commit {COMMIT} from the history")
+    archive = subprocess.run(
+        ["git", "archive", COMMIT, *PACKAGES], cwd=HERE.parents[1], capture_output=True
+    )
+    if archive.returncode:
+        missing(
+            f"UPGRADE NOT TESTED: this checkout's history lacks commit {COMMIT}; "
+            "a shallow clone gets it with `git fetch --unshallow`"
+        )
+    subprocess.run(["tar", "-x"], cwd=folder, input=archive.stdout, check=True)
+    return folder
+
+
+class ReleasedServer(Server):
+    def __init__(self, code, folder, database, seconds_ago=0):
+        command = folder / "released-isotherm"
+        super().__init__(folder, database, command=str(command))
+        words = map(str, [sys.executable, HERE / "launcher.py", code, seconds_ago])
+        command.write_text(f'#!/bin/sh\nexec {shlex.join(words)} "$@"\n')
+        command.chmod(0o755)
+        self._code = code
+
+    def start(self, wait=True):
+        super().start(wait)
+        for package in PACKAGES:
+            assert f"Running {self._code / package}\n" in self.log.read_text()
+
+    def hold_passes(self):
+        self.process.send_signal(signal.SIGUSR1)
+        self.wait_for_log("Passes are held")

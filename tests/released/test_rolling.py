@@ -1,0 +1,121 @@
+"""The release and today's code on one keyspace, as halfway through a rolling upgrade."""
+
+import pytest
+
+from tests.released import history
+from tests.released.history import answers, arrivals, event, page
+from tests.released.release import ReleasedServer
+from tests.support.api import eventually
+from tests.support.live import over_websocket, take
+from tests.support.readings import at, hourly, temperatures
+from tests.support.server import Server
+
+pytestmark = pytest.mark.parametrize("database", ["cassandra"], indirect=True)
+
+
+@pytest.fixture(scope="module")
+def servers(released_code, empty_database, tmp_path_factory):
+    """The release starts first, since it would refuse a keyspace that has been migrated."""
+    with (
+        ReleasedServer(released_code, tmp_path_factory.mktemp("old"), empty_database) as old,
+        Server(tmp_path_factory.mktemp("new"), empty_database) as new,
+    ):
+        yield old, new
+        checked = new.run("check")
+        assert checked.returncode == 0, checked.stdout
+    for server in (old, new):
+        assert "Traceback" not in server.log.read_text(), server.log.read_text()
+
+
+@pytest.fixture(params=["the release first", "today's first"])
+def pair(servers, request):
+    first, second = servers if request.param == "the release first" else reversed(servers)
+    with first.api() as one, second.api() as other:
+        yield one, other
+
+
+def test_each_reads_what_either_stored(servers):
+    old, new = servers
+    with old.api() as old_api, new.api() as new_api:
+        for api, network in ((old_api, "by-old"), (new_api, "by-new")):
+            history.create(api, network)
+            history.change(api, network)
+        history.settle(old_api, "by-new")
+
+        expected = answers(old_api, "by-old")
+        assert expected["sensorCount"] == 5
+        assert answers(new_api, "by-old") == expected
+        assert answers(old_api, "by-new") == expected
+        assert answers(new_api, "by-new") == expected
+
+        for one, other in ((old_api, new_api), (new_api, old_api)):
+            for field in history.CONNECTIONS:
+                cursor = page(one, "by-new", field, "first: 2")["pageInfo"]["endCursor"]
+                rest = page(other, "by-new", field, f'after: "{cursor}"')["nodes"]
+                assert rest == expected[f"all {field}"][2:], field
+
+
+def test_one_corrects_and_deletes_what_the_other_wrote(pair):
+    one, other = pair
+    network = one.create_network(**history.MAPPING)
+    sent = [event(sensor, at(minute), 50) for sensor in "abc" for minute in (0, 10, 20)]
+    one.ingest(network, sent, settle=False)
+
+    other.ingest(network, [event("a", at(10), 68), sent[0]], settle=False)
+    history.delete_readings(other, network, "north/a", at(20), at(21))
+    history.delete_sensor(other, network, "north/b")
+    history.delete_sensor(other, network, "north/c")
+    one.ingest(network, event("c", at(30), 41), settle=False)
+    history.settle(one, network)
+
+    for api in pair:
+        assert temperatures(api, network, "north/a") == [(at(), 10), (at(10), 20)]
+        assert len(api.every(network, "north/a", "events", "timestamp")) == 3
+        assert hourly(api, network) == [(at(), "north/a", 2, 15), (at(), "north/c", 1, 5)]
+        assert api.network(network, "sensorCount") == {"sensorCount": 2}
+
+
+def test_a_subscriber_of_one_hears_both_and_resumes_on_the_other(pair):
+    one, other = pair
+    network = one.create_network(**history.MAPPING)
+    with over_websocket(one, network=network) as results:
+        take(results, 0)
+        for minute, api in enumerate((other, one)):
+            api.ingest(network, event("a", at(minute), 50), settle=False)
+            heard, cursor = take(results, 1)
+            assert heard == [("north/a", at(minute), 10)]
+
+    one.ingest(network, event("a", at(), 68), settle=False)
+    assert arrivals(other, network, cursor)[0] == [("north/a", at(), 20)]
+    with over_websocket(other, network=network, after=cursor) as results:
+        assert take(results, 1)[0] == [("north/a", at(), 20)]
+
+
+def test_one_follows_the_other_s_changes_to_a_network(pair):
+    one, other = pair
+    network = one.create_network(**history.MAPPING)
+    other.data(f"""mutation {{
+        updateNetwork(name: "{network}", changes: {{mapping: {{unit: CELSIUS}}}}) {{ name }} }}""")
+    one.ingest(network, event("a", at(), 7))
+    assert temperatures(other, network, "north/a") == [(at(), 7)]
+
+    history.delete_network(other, network)
+    for api in pair:
+        assert api.network(network, "name") is None
+        assert api.http.post(f"/ingest/{network}", json=[]).status_code == 404
+        listed = api.data("{ networks { nodes { name } } }")["networks"]["nodes"]
+        assert {"name": network} not in listed
+
+    one.create_network(network)
+    assert other.network(network, "sensorCount") == {"sensorCount": 0}
+
+
+def test_one_takes_the_other_s_keys_until_they_are_revoked(pair):
+    one, other = pair
+    key = one.create_key("READ")
+    with other.with_key(key["secret"]) as reader:
+        assert reader.data("{ viewer { scopes } }") == {"viewer": {"scopes": ["READ"]}}
+    unused = one.create_key("READ")  # a key that was used is trusted for some seconds more
+    other.data("mutation($id: ID!) { revokeApiKey(id: $id) }", id=unused["id"])
+    with one.with_key(unused["secret"]) as reader:
+        eventually(lambda: "errors" in reader.answer("{ viewer { scopes } }"))
