@@ -15,12 +15,12 @@ from resolvers.flattening import Flattened
 from resolvers.service import Service
 from resolvers.stores import rejected as rejected_store
 from resolvers.stores.reader import Reader, successor
-from resolvers.stores.rejected import KEY, Kept, Parts
+from resolvers.stores.rejected import KEY, Parts, StoredRejection
 from resolvers.timeline import clock
-from resolvers.timeline.clock import SECOND_STAMPS
+from resolvers.timeline.clock import SECOND_MICROS
 
 # No write of a rejected message is still on its way after this.
-LANDED = 60 * SECOND_STAMPS
+LANDED_MICROS = 60 * SECOND_MICROS
 
 
 class RetryResult(Struct, frozen=True):
@@ -29,7 +29,7 @@ class RetryResult(Struct, frozen=True):
 
 
 @reads(REJECTIONS_BY_NETWORK)
-async def page(table: Parts, network: NetworkRow, asked: PageRequest) -> Page[Kept]:
+async def page(table: Parts, network: NetworkRow, asked: PageRequest) -> Page[StoredRejection]:
     cursors = Cursors(tuple[Digest], "rejected", network.id)
     after = cursors.read(asked.after)
     found = rejected_store.scan(table, network, after[0] if after else None)
@@ -52,7 +52,7 @@ async def retry(context: Context, network_name: str) -> RetryResult:
             (kept, found) for kept, found in ran if found.rejected_messages != [kept.message]
         ]
         rest = [
-            Kept(_earlier(kept.key), each)
+            StoredRejection(_earlier(kept.key), each)
             for kept, found in changed
             for each in found.rejected_messages
         ]
@@ -97,7 +97,7 @@ def _earlier(key: bytes) -> bytes:
 
 
 def _deletions(
-    network: NetworkRow, seen: list[Kept], leaving: set[bytes], stamp: int
+    network: NetworkRow, seen: list[StoredRejection], leaving: set[bytes], stamp: int
 ) -> Iterator[Write]:
     """Neighbours share a tombstone, since a read fails at 100,000 of them."""
     runs: list[list[bytes]] = []
@@ -119,8 +119,8 @@ def _adjacent(earlier: bytes, later: bytes, now: int) -> bool:
     (stamp, place, _), (later_stamp, later_place, _) = KEY.unpack(earlier), KEY.unpack(later)
     if rejected_store.day_of(earlier) != rejected_store.day_of(later):
         return False
-    return later_stamp < now - LANDED or (later_stamp, later_place) == (stamp, place + 1)
+    return later_stamp < now - LANDED_MICROS or (later_stamp, later_place) == (stamp, place + 1)
 
 
-def _size(kept: Kept) -> int:
+def _size(kept: StoredRejection) -> int:
     return len(kept.message.text)

@@ -12,7 +12,7 @@ from resolvers.errors import RequestError, Unavailable
 from resolvers.settings import SettingError, Settings
 from resolvers.settling.capacity import Capacity
 from resolvers.settling.committing import Committer
-from resolvers.settling.memory import Memory
+from resolvers.settling.registrations import RegistrationCache
 from resolvers.settling.settler import Settler
 from resolvers.stores.keys import KeyStore
 from resolvers.stores.networks import NetworkStore
@@ -32,10 +32,10 @@ class Service:
         self.engine = engine
         self.keys = KeyStore(engine, settings.admin_key)
         self.networks = NetworkStore(engine)
-        self.memory = Memory(engine)
-        self.settler = Settler(engine, self.networks, self.memory)
+        self.registered = RegistrationCache(engine)
+        self.settler = Settler(engine, self.networks, self.registered)
         self.committer = Committer(self.settler)
-        self.capacity = Capacity(engine, self.settler, self.memory)
+        self.capacity = Capacity(engine, self.settler, self.registered)
         self.feeds = Feeds(engine, self.networks)
 
     @asynccontextmanager

@@ -9,7 +9,7 @@ from graph.schema.events import Property, SensorEvent
 from graph.schema.fields import attribute, field, publish_enum
 from graph.schema.scalars import DateTime
 from graph.schema.temperatures import Temperature
-from resolvers.stores.rejected import Kept
+from resolvers.stores.rejected import StoredRejection
 
 publish_enum(
     ProblemCode,
@@ -65,17 +65,17 @@ class Preview:
 class RejectedMessage:
     @field(DateTime, "Its time of arrival.")
     @staticmethod
-    def received_at(kept: Parent[Kept]) -> int:
+    def received_at(kept: Parent[StoredRejection]) -> int:
         return kept.message.received_at
 
     @field(str, "The whole message.")
     @staticmethod
-    def text(kept: Parent[Kept]) -> str:
+    def text(kept: Parent[StoredRejection]) -> str:
         return kept.message.text
 
     @field(list[Problem], "Why its events were rejected, with pointers into `text`.")
     @staticmethod
-    def rejections(kept: Parent[Kept]) -> tuple[ProblemRow, ...]:
+    def rejections(kept: Parent[StoredRejection]) -> tuple[ProblemRow, ...]:
         return kept.message.rejections
 
 

@@ -42,7 +42,7 @@ from resolvers import feed as delivering
 from resolvers import hourly, properties, rejected, sensors, series
 from resolvers.arrivals.following import Batch
 from resolvers.base.paging import Page, PageRequest
-from resolvers.stores.rejected import Kept
+from resolvers.stores.rejected import StoredRejection
 from resolvers.timeline.ranges import TimeRange
 
 
@@ -154,7 +154,7 @@ class Network(Node):
     @staticmethod
     async def rejected_messages(
         network: Parent[NetworkRow], info: Info, first: First = 100, after: After = None
-    ) -> Page[Kept]:
+    ) -> Page[StoredRejection]:
         return await rejected.page(info.context, network, PageRequest(first, after))
 
     @field(

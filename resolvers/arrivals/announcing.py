@@ -9,12 +9,12 @@ from msgspec import Raw, Struct, msgpack
 from cql.engine import Engine, Put, Write
 from cql.tables import ARRIVALS_BY_NETWORK
 from resolvers.timeline import clock
-from resolvers.timeline.clock import SECOND_STAMPS
+from resolvers.timeline.clock import SECOND_MICROS
 
-BUCKET = 300 * SECOND_STAMPS
+BUCKET_MICROS = 300 * SECOND_MICROS
 # Readers take it that every entry this old is stored, so one that took longer is written again.
-TRAIL = 4 * SECOND_STAMPS
-SLOW = TRAIL - SECOND_STAMPS // 2
+TRAIL_MICROS = 4 * SECOND_MICROS
+SLOW_MICROS = TRAIL_MICROS - SECOND_MICROS // 2
 
 # A sensor, with the time and value of each reading.
 Arrival = tuple[str, list[tuple[int, float]]]
@@ -47,10 +47,10 @@ class Announcer:
             entry = Entry(self._previous.get(network_id, 0), count, encoded)
             self._previous[network_id] = stamp
             row = (stamp, self._writer, msgpack.encode(entry))
-            key = (network_id, stamp // BUCKET)
+            key = (network_id, stamp // BUCKET_MICROS)
             await self._engine.write(
                 *stages, [Put(ARRIVALS_BY_NETWORK, key, ("entry",), [row], stamp)]
             )
-            if clock.stamp() < stamp + SLOW:
+            if clock.stamp() < stamp + SLOW_MICROS:
                 return
             stages = ()

@@ -8,18 +8,18 @@ from msgspec import Meta, Struct, msgpack
 from cql.engine import Span
 from cql.rows import NetworkRow, Reading
 from cql.tables import ARRIVALS_BY_NETWORK
-from resolvers.arrivals.announcing import BUCKET, TRAIL, Arrival, Entry
+from resolvers.arrivals.announcing import BUCKET_MICROS, TRAIL_MICROS, Arrival, Entry
 from resolvers.base import limits
 from resolvers.base.paging import Cursors
 from resolvers.errors import CursorExpired
 from resolvers.stores.reader import Reader
 from resolvers.timeline import clock
-from resolvers.timeline.clock import SECOND_STAMPS
+from resolvers.timeline.clock import SECOND_MICROS
 
 Entries = Reader[tuple[int, int, bytes]]
 
 BATCH_READINGS = limits.PAGE_SIZE // 2  # the entry that passes this has at most as many again
-KEPT = (ARRIVALS_BY_NETWORK.ttl_seconds - 60) * SECOND_STAMPS
+KEPT_MICROS = (ARRIVALS_BY_NETWORK.ttl_seconds - 60) * SECOND_MICROS
 
 _entry = msgpack.Decoder(Entry).decode
 _arrivals = msgpack.Decoder(list[Arrival]).decode
@@ -69,7 +69,7 @@ class Step(Struct, frozen=True):
 
 def position_of(network: NetworkRow, cursor: str | None) -> Position | None:
     position = _cursors(network).read(cursor)
-    if position and position.floor < clock.stamp() - KEPT:
+    if position and position.floor < clock.stamp() - KEPT_MICROS:
         raise CursorExpired(
             "Arrivals are kept for a day, and this cursor is older. Take a new one, without "
             "`after`, and read what was missed from `Sensor.temperatures`."
@@ -80,10 +80,10 @@ def position_of(network: NetworkRow, cursor: str | None) -> Position | None:
 async def step(table: Entries, network: NetworkRow, start: Position | None) -> Step:
     """Without a start: no readings, and the position after all that has arrived."""
     now = clock.stamp()
-    horizon = now - TRAIL
+    horizon = now - TRAIL_MICROS
     floor = start.floor if start else horizon
     marks = dict(start.marks) if start else {}
-    buckets = range(floor // BUCKET, (now + SECOND_STAMPS) // BUCKET + 1)
+    buckets = range(floor // BUCKET_MICROS, (now + SECOND_MICROS) // BUCKET_MICROS + 1)
     deliveries: list[Delivery] = []
     count = 0
     async for rows in table.scan(((network.id, each), Span(floor + 1)) for each in buckets):

@@ -15,13 +15,13 @@ from cql.tables import (
 )
 from resolvers.arrivals.announcing import Announcer, Arrival
 from resolvers.settling import notes
-from resolvers.settling.memory import Memory
-from resolvers.settling.work import Work
+from resolvers.settling.dirty import DirtyHours
+from resolvers.settling.registrations import RegistrationCache
 from resolvers.stores import sensors as sensor_store
 from resolvers.stores.networks import LEASE_SECONDS, NetworkStore
 from resolvers.stores.reader import Reader
 from resolvers.timeline import clock
-from resolvers.timeline.clock import DAY_MS, HOUR_MS, SECOND_STAMPS
+from resolvers.timeline.clock import DAY_MS, HOUR_MS, SECOND_MICROS
 from resolvers.timeline.ranges import TimeRange
 
 # A sensor's events and temperatures on one day, by their keys.
@@ -34,47 +34,49 @@ def raw_deletions(key: Key, span: Span, stamp: int) -> list[Write]:
 
 
 class Applier:
-    def __init__(self, engine: Engine, networks: NetworkStore, memory: Memory) -> None:
+    def __init__(
+        self, engine: Engine, networks: NetworkStore, registered: RegistrationCache
+    ) -> None:
         self._engine = engine
         self._networks = networks
-        self._memory = memory
+        self._registered = registered
         self._announcer = Announcer(engine)
 
-    async def apply(self, note: notes.Note, work: Work, replay: bool) -> None:
-        """Fills in `work` before it writes, so that a pass can follow a failure too."""
-        work.recount = replay
+    async def apply(self, note: notes.Note, dirty: DirtyHours, replay: bool) -> None:
+        """Fills in `dirty` before it writes, so that a pass can follow a failure too."""
+        dirty.recount = replay
         # The tombstones that should shadow so old a write may be gone.
-        may_write = note.stamp > clock.stamp() - GRACE_SECONDS * SECOND_STAMPS
+        may_write = note.stamp > clock.stamp() - GRACE_SECONDS * SECOND_MICROS
         match note:
             case notes.Ingested():
-                partitions = _partitions(note, work)
+                partitions = _partitions(note, dirty)
                 if may_write:
-                    await self._ingest(note, partitions, work, replay)
+                    await self._ingest(note, partitions, dirty, replay)
             case notes.SensorsPut():
-                work.recount = True
+                dirty.recount = True
                 if may_write:
                     await self._engine.write(list(_sensor_puts(note)))
             case notes.ReadingsDeleted():
-                await self._delete_readings(note, work)
+                await self._delete_readings(note, dirty)
             case notes.SensorDeleted():
-                await self._delete_sensor(note, work)
+                await self._delete_sensor(note, dirty)
             case notes.NetworkDeleted():
-                await self._delete_network(note, work)
+                await self._delete_network(note, dirty)
             case notes.Repaired():
-                work.recount = True
+                dirty.recount = True
                 for sensor, days in note.days.items():
-                    work.rebuild(sensor, days)
+                    dirty.rebuild(sensor, days)
 
     async def _ingest(
-        self, note: notes.Ingested, partitions: dict[Key, _Rows], work: Work, replay: bool
+        self, note: notes.Ingested, partitions: dict[Key, _Rows], dirty: DirtyHours, replay: bool
     ) -> None:
         network_id, stamp = note.network_id, note.stamp
         unregistered = {
             day: names
-            for day, sensors in work.days.items()
-            if (names := self._memory.unregistered(network_id, day, sensors))
+            for day, sensors in dirty.days.items()
+            if (names := self._registered.unregistered(network_id, day, sensors))
         }
-        work.registrations = sum(map(len, unregistered.values()))
+        dirty.registrations = sum(map(len, unregistered.values()))
         # Rows are found through their sensor's row, so that comes first.
         first: list[Write] = [
             put
@@ -94,9 +96,9 @@ class Applier:
         else:
             await self._announcer.write(network_id, arrivals, first, rows)
         for day, names in unregistered.items():
-            self._memory.registered(network_id, day, names)
+            self._registered.registered(network_id, day, names)
         if note.properties:
-            self._memory.listed(network_id, (each.column for each in note.properties))
+            self._registered.listed(network_id, (each.column for each in note.properties))
 
     async def _as_stored(self, partitions: dict[Key, _Rows]) -> list[Arrival]:
         """A reading of a replayed note may since have been corrected or deleted."""
@@ -112,16 +114,16 @@ class Applier:
             arrivals += await together(reread(*each) for each in waiting[at : at + _REREAD_AT_ONCE])
         return arrivals
 
-    async def _delete_readings(self, note: notes.ReadingsDeleted, work: Work) -> None:
+    async def _delete_readings(self, note: notes.ReadingsDeleted, dirty: DirtyHours) -> None:
         days = await self._days(note, note.sensor, TimeRange(note.start, note.stop))
-        work.rebuild(note.sensor, days)
+        dirty.rebuild(note.sensor, days)
         span = Span(note.start, note.stop)
         keys = ((note.network_id, note.sensor, day) for day in days)
         await self._engine.write([w for key in keys for w in raw_deletions(key, span, note.stamp)])
 
-    async def _delete_sensor(self, note: notes.SensorDeleted, work: Work) -> None:
+    async def _delete_sensor(self, note: notes.SensorDeleted, dirty: DirtyHours) -> None:
         """Only marks the sensor: each pass applies the mark to the days that it visits."""
-        work.recount = True
+        dirty.recount = True
         cells = {
             "deleted_stamp": note.stamp,
             "latitude": None,
@@ -134,14 +136,14 @@ class Applier:
             [sensor_store.put(note.network_id, tuple(cells), [row], note.stamp)]
         )
         # Read after the mark: a day that is added later belongs to a pass that will see it.
-        work.rebuild(note.sensor, await self._days(note, note.sensor, TimeRange()))
+        dirty.rebuild(note.sensor, await self._days(note, note.sensor, TimeRange()))
 
-    async def _delete_network(self, note: notes.NetworkDeleted, work: Work) -> None:
+    async def _delete_network(self, note: notes.NetworkDeleted, dirty: DirtyHours) -> None:
         """Only removes its row: a pass that finds a network gone removes its data."""
-        work.shards |= note.shards
+        dirty.shards |= note.shards
 
         def removed(network: NetworkRow) -> None:
-            work.shards |= network.shards
+            dirty.shards |= network.shards
 
         if network := await self._networks.current(note.network_name, note.network_id):
             await self._networks.change(network, removed)
@@ -154,7 +156,7 @@ class Applier:
         return [day for sensor in sensors for day in sensor_store.days(sensor, times)]
 
 
-def _partitions(note: notes.Ingested, work: Work) -> dict[Key, _Rows]:
+def _partitions(note: notes.Ingested, dirty: DirtyHours) -> dict[Key, _Rows]:
     """A note's rows share a stamp, so the later of two with one key must be chosen here."""
     partitions: dict[Key, _Rows] = {}
     network_id = note.network_id
@@ -168,7 +170,7 @@ def _partitions(note: notes.Ingested, work: Work) -> dict[Key, _Rows]:
         hours = 0
         for time in temperatures:
             hours |= 1 << time % DAY_MS // HOUR_MS
-        work.days.setdefault(day, {})[sensor] = hours
+        dirty.days.setdefault(day, {})[sensor] = hours
     return partitions
 
 

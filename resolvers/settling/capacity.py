@@ -5,16 +5,16 @@ from collections.abc import Collection
 from cql.engine import Engine
 from cql.rows import NetworkRow, Property
 from resolvers.base import limits
-from resolvers.settling.memory import Memory
+from resolvers.settling.registrations import RegistrationCache
 from resolvers.settling.settler import Settler
 from resolvers.stores import sensors as sensor_store
 
 
 class Capacity:
-    def __init__(self, engine: Engine, settler: Settler, memory: Memory) -> None:
+    def __init__(self, engine: Engine, settler: Settler, registered: RegistrationCache) -> None:
         self._engine = engine
         self._settler = settler
-        self._memory = memory
+        self._registered = registered
 
     def surely_fits(self, network: NetworkRow, sensors: int) -> bool:
         uncounted = self._settler.registrations(network.id)
@@ -37,7 +37,7 @@ class Capacity:
         self, network: NetworkRow, properties: Collection[Property]
     ) -> tuple[list[Property], list[Property]]:
         """Of the columns that are not listed yet, those that fit and those that do not."""
-        listed = await self._memory.columns(network.id)
+        listed = await self._registered.columns(network.id)
         new = [each for each in properties if each.column not in listed]
         room = max(0, limits.PROPERTIES_PER_NETWORK - len(listed))
         return new[:room], new[room:]

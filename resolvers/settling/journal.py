@@ -17,13 +17,13 @@ from cql.tables import JOURNALS, NOTES_BY_JOURNAL, ONE_BUCKET
 from resolvers.base import metrics
 from resolvers.stores.reader import Reader
 from resolvers.timeline import clock
-from resolvers.timeline.clock import SECOND_STAMPS
+from resolvers.timeline.clock import SECOND_MICROS
 
-LEASE = 15 * SECOND_STAMPS
-SILENCE = 30 * SECOND_STAMPS
-BUCKET = 5 * SECOND_STAMPS
+LEASE_MICROS = 15 * SECOND_MICROS
+SILENCE_MICROS = 30 * SECOND_MICROS
+BUCKET_MICROS = 5 * SECOND_MICROS
 # An idle worker has no journal, and so writes nothing and leaves nothing to adopt.
-IDLE = 10 * SECOND_STAMPS
+IDLE_MICROS = 10 * SECOND_MICROS
 
 # Where the notes that could not be applied are kept.
 SET_ASIDE = (bytes(16), 0)
@@ -39,11 +39,13 @@ class Heartbeat(Struct, frozen=True):
 
     @property
     def is_silent(self) -> bool:
-        return clock.stamp() > self.stamp + SILENCE
+        return clock.stamp() > self.stamp + SILENCE_MICROS
 
     @property
     def buckets(self) -> range:
-        return range(self.done_before // BUCKET, (self.stamp + LEASE) // BUCKET + 1)
+        return range(
+            self.done_before // BUCKET_MICROS, (self.stamp + LEASE_MICROS) // BUCKET_MICROS + 1
+        )
 
 
 class Journal:
@@ -64,15 +66,17 @@ class Journal:
     async def record(self, note: bytes) -> int:
         """The note's position. Once this returns, the note will be done, by us or an adopter."""
         while True:
-            lease_end = self._last_beat + LEASE
+            lease_end = self._last_beat + LEASE_MICROS
             if clock.stamp() >= lease_end:
                 self._last_note = clock.stamp()
                 await self.beat()
                 continue
             position = self.reserve()
-            self._buckets.add(position // BUCKET)
+            self._buckets.add(position // BUCKET_MICROS)
             try:
-                await self._engine.write([_put((self.id, position // BUCKET), position, note)])
+                await self._engine.write(
+                    [_put((self.id, position // BUCKET_MICROS), position, note)]
+                )
             except BaseException:
                 self.finish([position])
                 raise
@@ -106,11 +110,11 @@ class Journal:
             stamp = clock.stamp()
             if self._last_beat > before:
                 return
-            if self.is_done and stamp > self._last_note + IDLE:
+            if self.is_done and stamp > self._last_note + IDLE_MICROS:
                 await self.close()
                 return
             done_before = next(iter(self._unfinished), stamp)
-            done = {bucket for bucket in self._buckets if bucket < done_before // BUCKET}
+            done = {bucket for bucket in self._buckets if bucket < done_before // BUCKET_MICROS}
             row = (self.id, stamp, done_before, migrations.VERSION)
             await self._engine.write(
                 _bucket_deletions(self.id, done),
@@ -129,7 +133,7 @@ class Journal:
     def _report(self) -> None:
         now = clock.stamp()
         metrics.UNSETTLED_NOTES.set(len(self._unfinished))
-        metrics.UNSETTLED_AGE.set((now - next(iter(self._unfinished), now)) / SECOND_STAMPS)
+        metrics.UNSETTLED_AGE.set((now - next(iter(self._unfinished), now)) / SECOND_MICROS)
 
 
 async def heartbeats(engine: Engine) -> list[Heartbeat]:

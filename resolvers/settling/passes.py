@@ -10,9 +10,9 @@ from msgspec import structs
 
 from cql.engine import Engine
 from cql.rows import NetworkRow
+from resolvers.settling.dirty import DirtyHours
 from resolvers.settling.purging import purge
 from resolvers.settling.recomputing import Recomputation
-from resolvers.settling.work import Work
 from resolvers.stores import sensors as sensor_store
 from resolvers.stores.networks import NetworkStore
 from resolvers.stores.summaries import SENSORS_A_SHARD
@@ -21,35 +21,35 @@ from resolvers.timeline import clock
 SENSORS_AT_ONCE = 1_000
 
 
-async def run_pass(engine: Engine, networks: NetworkStore, work: Work) -> None:
-    network = await networks.current(work.network_name, work.network_id)
-    if network and (network := await _with_months(engine, networks, network, work)):
-        work.shards |= network.shards
-        await _recompute(engine, network, work)
+async def run_pass(engine: Engine, networks: NetworkStore, dirty: DirtyHours) -> None:
+    network = await networks.current(dirty.network_name, dirty.network_id)
+    if network and (network := await _with_months(engine, networks, network, dirty)):
+        dirty.shards |= network.shards
+        await _recompute(engine, network, dirty)
         # It may have been deleted, and purged, while this pass was writing.
-        network = await networks.current(work.network_name, work.network_id)
+        network = await networks.current(dirty.network_name, dirty.network_id)
     if network is None:
-        await purge(engine, work)
-    elif work.recount:
+        await purge(engine, dirty)
+    elif dirty.recount:
         await _recount(engine, networks, network)
 
 
-async def _recompute(engine: Engine, network: NetworkRow, work: Work) -> None:
-    by_sensor: dict[str, dict[int, int]] = defaultdict(dict, {name: {} for name in work.shrunk})
-    for day, sensors in work.days.items():
+async def _recompute(engine: Engine, network: NetworkRow, dirty: DirtyHours) -> None:
+    by_sensor: dict[str, dict[int, int]] = defaultdict(dict, {name: {} for name in dirty.shrunk})
+    for day, sensors in dirty.days.items():
         for sensor, hours in sensors.items():
             by_sensor[sensor][day] = hours
     names = sorted(by_sensor)
     for at in range(0, len(names), SENSORS_AT_ONCE):
         some = {name: by_sensor.pop(name) for name in names[at : at + SENSORS_AT_ONCE]}
-        await Recomputation(engine, network, work, some).run()
+        await Recomputation(engine, network, dirty, some).run()
 
 
 async def _with_months(
-    engine: Engine, networks: NetworkStore, network: NetworkRow, work: Work
+    engine: Engine, networks: NetworkStore, network: NetworkRow, dirty: DirtyHours
 ) -> NetworkRow | None:
     """Fixes the number of shards of each month that gets its first hourly row."""
-    months = {clock.month_of(day) for day, sensors in work.days.items() if any(sensors.values())}
+    months = {clock.month_of(day) for day, sensors in dirty.days.items() if any(sensors.values())}
     if months <= network.shards.keys():
         return network
     sensors = max(await sensor_store.count_alive(engine, network.id), network.expected_sensors, 1)

@@ -16,7 +16,7 @@ from cql.tables import (
 )
 from resolvers.settling import raw
 from resolvers.settling.applying import raw_deletions
-from resolvers.settling.work import ALL_HOURS, Work
+from resolvers.settling.dirty import ALL_HOURS, DirtyHours
 from resolvers.stores import sensors as sensor_store
 from resolvers.stores import summaries
 from resolvers.timeline import clock
@@ -32,11 +32,15 @@ _Read = tuple[int, Span, list[str]]
 
 class Recomputation:
     def __init__(
-        self, engine: Engine, network: NetworkRow, work: Work, hours: dict[str, dict[int, int]]
+        self,
+        engine: Engine,
+        network: NetworkRow,
+        dirty: DirtyHours,
+        hours: dict[str, dict[int, int]],
     ) -> None:
         self._engine = engine
         self._network = network
-        self._work = work
+        self._dirty = dirty
         self._hours = hours
         self._stamp = clock.stamp()
         self._sensors: dict[str, SensorRow] = {}
@@ -49,8 +53,8 @@ class Recomputation:
             self._sensors[sensor.name] = sensor
             if sensor.deleted_stamp:
                 await self._respect_deletion(sensor, sensor.deleted_stamp)
-            if self._work.registrations and (sensor.latest is None or sensor.deleted_stamp):
-                self._work.recount = True
+            if self._dirty.registrations and (sensor.latest is None or sensor.deleted_stamp):
+                self._dirty.recount = True
         reads = list(self._reads())
         for at in range(0, len(reads), READS_AT_ONCE):
             await self._summarize(reads[at : at + READS_AT_ONCE])
@@ -70,7 +74,7 @@ class Recomputation:
 
     async def _respect_deletion(self, sensor: SensorRow, deleted: int) -> None:
         """Removes what came before the deletion. An event that is left revives the sensor."""
-        if sensor.alive and deleted < self._work.oldest_stamp:
+        if sensor.alive and deleted < self._dirty.oldest_stamp:
             return
         keys = [(self._network.id, sensor.name, day) for day in self._hours[sensor.name]]
         await self._engine.write(
@@ -78,7 +82,7 @@ class Recomputation:
         )
         slices = ((key, EVERYTHING) for key in keys)
         if not sensor.alive and await raw.first_row(self._engine, EVENTS_BY_SENSOR, slices):
-            self._work.recount = True
+            self._dirty.recount = True
             row = (sensor.name, deleted + 1)
             await self._engine.write(
                 [sensor_store.put(self._network.id, ("alive_stamp",), [row], deleted + 1)]
@@ -102,7 +106,7 @@ class Recomputation:
 
         Otherwise the span on the outermost day is widened, so that one read finds the new one.
         """
-        shrunk = sensor.name in self._work.shrunk
+        shrunk = sensor.name in self._dirty.shrunk
         first, latest = sensor.first_reading_at, sensor.latest
         if shrunk or (spans and (first is None or first >= spans[min(spans)][0])):
             self._oldest[sensor.name] = None

@@ -13,10 +13,10 @@ from resolvers.errors import Unavailable
 from resolvers.settling import journal, notes
 from resolvers.settling.applying import Applier
 from resolvers.settling.backlog import Backlog
+from resolvers.settling.dirty import DirtyHours
 from resolvers.settling.journal import Heartbeat, Journal
-from resolvers.settling.memory import Memory
 from resolvers.settling.passes import run_pass
-from resolvers.settling.work import Work
+from resolvers.settling.registrations import RegistrationCache
 from resolvers.stores.networks import NetworkStore
 from resolvers.timeline import clock
 
@@ -36,11 +36,13 @@ PATIENCE_SECONDS = 20
 
 
 class Settler:
-    def __init__(self, engine: Engine, networks: NetworkStore, memory: Memory) -> None:
+    def __init__(
+        self, engine: Engine, networks: NetworkStore, registered: RegistrationCache
+    ) -> None:
         self._engine = engine
         self._networks = networks
         self._journal = Journal(engine)
-        self._applier = Applier(engine, networks, memory)
+        self._applier = Applier(engine, networks, registered)
         self._backlogs: dict[bytes, Backlog] = {}
         self._replays = 0
         self._passes = asyncio.Semaphore(PASSES_AT_ONCE)
@@ -100,19 +102,21 @@ class Settler:
     async def _record_and_apply(self, note: notes.Note) -> None:
         position = await self._journal.record(notes.encode(note))
         try:
-            await self._apply(note, Work.of(note), position, replay=False)
+            await self._apply(note, DirtyHours.of(note), position, replay=False)
         except Exception:
             self._tasks.start(self._replay(note, position))
             raise
 
-    async def _apply(self, note: notes.Note, work: Work, position: int, replay: bool) -> None:
-        await self._applier.apply(note, work, replay)
+    async def _apply(
+        self, note: notes.Note, dirty: DirtyHours, position: int, replay: bool
+    ) -> None:
+        await self._applier.apply(note, dirty, replay)
         if not isinstance(note, notes.Ingested | notes.SensorsPut):
             # A pass leaves a first or latest reading alone if it lies beyond its own changes. One
             # that still saw a deleted reading there is made good by a second pass, after this.
             await asyncio.sleep(clock.SKEW_SECONDS)
-            await run_pass(self._engine, self._networks, work)
-        self._enqueue(work, position)
+            await run_pass(self._engine, self._networks, dirty)
+        self._enqueue(dirty, position)
 
     async def _replay(self, note: notes.Note, position: int) -> None:
         """Until it succeeds, so that a write that timed out and lands later changes nothing."""
@@ -122,22 +126,22 @@ class Settler:
         self._replays -= 1
 
     async def _apply_or_set_aside(self, note: notes.Note, position: int) -> None:
-        work = Work.of(note)
+        dirty = DirtyHours.of(note)
         try:
-            await self._apply(note, work, position, replay=True)
+            await self._apply(note, dirty, position, replay=True)
         except (StorageUnavailable, Unavailable):
             raise
         except Exception:
             await self._journal.set_aside(position, notes.encode(note))
             metrics.SET_ASIDE.inc()
             log.exception("A change to the network %s was set aside", note.network_name)
-            self._enqueue(work, position)
+            self._enqueue(dirty, position)
 
-    def _enqueue(self, work: Work, position: int) -> None:
-        if work.network_id not in self._backlogs:
-            self._backlogs[work.network_id] = Backlog(self._run_pass, self._journal.finish)
-            self._tasks.start(self._drain(work.network_id))
-        self._backlogs[work.network_id].add(work, position)
+    def _enqueue(self, dirty: DirtyHours, position: int) -> None:
+        if dirty.network_id not in self._backlogs:
+            self._backlogs[dirty.network_id] = Backlog(self._run_pass, self._journal.finish)
+            self._tasks.start(self._drain(dirty.network_id))
+        self._backlogs[dirty.network_id].add(dirty, position)
 
     async def _drain(self, network_id: bytes) -> None:
         await self._backlogs[network_id].drain()
@@ -145,9 +149,9 @@ class Settler:
         if self._journal.is_done:
             await attempt("The heartbeat", self._journal.beat())  # others may be waiting to hear
 
-    async def _run_pass(self, work: Work) -> None:
+    async def _run_pass(self, dirty: DirtyHours) -> None:
         async with self._passes:
-            await run_pass(self._engine, self._networks, work)
+            await run_pass(self._engine, self._networks, dirty)
 
     async def _adopt_silent(self) -> None:
         silent = [
@@ -175,7 +179,7 @@ class Settler:
 
 async def wait_for_all_servers(engine: Engine, seconds: float, silent_too: bool = True) -> bool:
     """Whether every worker, anywhere, settles in that time what it answered before this call."""
-    answered = clock.stamp() + int(clock.SKEW_SECONDS * clock.SECOND_STAMPS)
+    answered = clock.stamp() + int(clock.SKEW_SECONDS * clock.SECOND_MICROS)
     deadline = time.monotonic() + seconds
     while any(
         last.done_before < answered and (silent_too or not last.is_silent)

@@ -12,36 +12,39 @@ from cql.tables import REJECTIONS_BY_NETWORK
 from resolvers.base.limits import KIB
 from resolvers.stores.reader import Reader
 from resolvers.timeline import clock
-from resolvers.timeline.clock import DAY_MS, SECOND_STAMPS
+from resolvers.timeline.clock import DAY_MS, SECOND_MICROS
 
 Parts = Reader[tuple[bytes, int, bytes]]
 
 PART_BYTES = 64 * KIB
 PARTS_A_PUT = 32
-KEPT = REJECTIONS_BY_NETWORK.ttl_seconds * SECOND_STAMPS
+KEPT_MICROS = REJECTIONS_BY_NETWORK.ttl_seconds * SECOND_MICROS
 
 # The request's stamp, the message's place in the request, and a tie-breaker.
 KEY = struct.Struct(">QII")
-_DAY_STAMPS = DAY_MS * 1000
+_DAY_MICROS = DAY_MS * 1000
 
 
-class Kept(Struct, frozen=True):
+class StoredRejection(Struct, frozen=True):
     key: bytes
     message: RejectedMessage
 
 
 def day_of(key: bytes) -> int:
     stamp: int = KEY.unpack(key)[0]
-    return stamp // _DAY_STAMPS
+    return stamp // _DAY_MICROS
 
 
 async def keep(engine: Engine, network: NetworkRow, messages: list[RejectedMessage]) -> None:
     stamp, tie = clock.stamp(), 2**31 + secrets.randbits(31)
-    kept = [Kept(KEY.pack(stamp, place, tie), message) for place, message in enumerate(messages)]
+    kept = [
+        StoredRejection(KEY.pack(stamp, place, tie), message)
+        for place, message in enumerate(messages)
+    ]
     await engine.write(list(puts(network, kept, stamp)))
 
 
-def puts(network: NetworkRow, kept: list[Kept], stamp: int) -> Iterator[Write]:
+def puts(network: NetworkRow, kept: list[StoredRejection], stamp: int) -> Iterator[Write]:
     by_day: dict[int, list[tuple[bytes, int, bytes]]] = {}
     for each in kept:
         encoded = msgpack.encode(each.message)
@@ -60,11 +63,11 @@ def puts(network: NetworkRow, kept: list[Kept], stamp: int) -> Iterator[Write]:
 
 async def scan(
     table: Parts, network: NetworkRow, before: bytes | None, oldest_first: bool = False
-) -> AsyncIterator[list[Kept]]:
+) -> AsyncIterator[list[StoredRejection]]:
     """A message that is still being written is passed over."""
-    now = clock.stamp() + SECOND_STAMPS
-    span = Span(KEY.pack(now - KEPT, 0, 0), before or KEY.pack(now, 0, 0))
-    days = range(day_of(span.start), min(day_of(span.stop), now // _DAY_STAMPS) + 1)
+    now = clock.stamp() + SECOND_MICROS
+    span = Span(KEY.pack(now - KEPT_MICROS, 0, 0), before or KEY.pack(now, 0, 0))
+    days = range(day_of(span.start), min(day_of(span.stop), now // _DAY_MICROS) + 1)
     slices = [((network.id, day), span) for day in (days if oldest_first else reversed(days))]
     current, parts = b"", dict[int, bytes]()
     async for rows in table.scan(slices, reverse=oldest_first):
@@ -75,6 +78,6 @@ async def scan(
             parts[parts_after] = part[4:]
             if len(parts) == int.from_bytes(part[:4]):
                 encoded = b"".join(parts[after] for after in sorted(parts, reverse=True))
-                whole.append(Kept(key, msgpack.decode(encoded, type=RejectedMessage)))
+                whole.append(StoredRejection(key, msgpack.decode(encoded, type=RejectedMessage)))
         if whole:
             yield whole

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 HOUR_MS = 3_600_000
 DAY_MS = 24 * HOUR_MS
-SECOND_STAMPS = 1_000_000
+SECOND_MICROS = 1_000_000
 # The most by which two hosts' clocks may differ.
 SKEW_SECONDS = 0.1
 

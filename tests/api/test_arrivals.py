@@ -47,7 +47,7 @@ def test_many_readings_come_in_batches(api):
 def test_a_cursor_from_yesterday_has_expired(api, server):
     name = api.create_network()
     network = inside(server, lambda service: service.service.networks.read(name))
-    yesterday = following.Position(clock.stamp() - 86_400 * clock.SECOND_STAMPS, {})
+    yesterday = following.Position(clock.stamp() - 86_400 * clock.SECOND_MICROS, {})
     cursor = following.Step([], yesterday, False).batch(network).cursor
 
     query = f'{{ network(name: "{name}") {{ arrivals(after: "{cursor}") {{ cursor }} }} }}'
@@ -61,7 +61,7 @@ def test_an_entry_that_is_overtaken_or_very_slow_is_not_skipped(api, server):
         network_id = (await service.service.networks.read(name)).id
         announcer = announcing.Announcer(service.engine)
         seen, cursor = [], pull(api, name)[1]
-        for value, delay in ((10, 0), (20, announcing.TRAIL / clock.SECOND_STAMPS + 0.2)):
+        for value, delay in ((10, 0), (20, announcing.TRAIL_MICROS / clock.SECOND_MICROS + 0.2)):
             release = asyncio.Event()
             service.engine.before_write = lambda _, release=release: release.wait()
             held = asyncio.create_task(announcer.write(network_id, [("a", [(0, value)])]))

@@ -38,7 +38,7 @@ def left_by_a_dead_worker(server, name, make_note, age_seconds=31):
     async def die(service):
         network = await service.service.networks.read(name)
         with pytest.MonkeyPatch.context() as patch:
-            past = iter(range(clock.stamp() - age_seconds * clock.SECOND_STAMPS, clock.stamp()))
+            past = iter(range(clock.stamp() - age_seconds * clock.SECOND_MICROS, clock.stamp()))
             note = make_note(network)
             patch.setattr(clock, "stamp", lambda: next(past))
             await journal.Journal(service.engine).record(notes.encode(note))
@@ -156,14 +156,14 @@ def test_a_replay_does_not_revive_a_sensor_that_was_deleted_after_it(api, server
 
 def test_a_note_older_than_tombstones_are_kept_is_not_replayed(api, server):
     network = api.create_network()
-    long_ago = clock.stamp() - 11 * 86_400 * clock.SECOND_STAMPS
+    long_ago = clock.stamp() - 11 * 86_400 * clock.SECOND_MICROS
     left_by_a_dead_worker(server, network, lambda row: ingested(row, 1, long_ago))
     api.ingest(network, [])
     assert api.sensor(network, "a", "name") is None
 
 
 def test_a_note_stored_after_the_lease_ran_out_is_recorded_again(server, monkeypatch):
-    monkeypatch.setattr(journal, "LEASE", clock.SECOND_STAMPS)
+    monkeypatch.setattr(journal, "LEASE_MICROS", clock.SECOND_MICROS)
 
     async def pause_once(service):
         written = []

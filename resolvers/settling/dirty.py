@@ -9,7 +9,7 @@ ALL_HOURS = 2**24 - 1
 
 
 @dataclass
-class Work:
+class DirtyHours:
     network_id: bytes
     network_name: str
     oldest_stamp: int
@@ -24,14 +24,14 @@ class Work:
     shards: dict[int, int] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, note: Note) -> "Work":
+    def of(cls, note: Note) -> "DirtyHours":
         return cls(note.network_id, note.network_name, note.stamp)
 
     @classmethod
-    def joined(cls, works: list["Work"]) -> "Work":
-        whole = cls(works[0].network_id, works[0].network_name, works[0].oldest_stamp)
-        for work in works:
-            whole.include(work)
+    def joined(cls, parts: list["DirtyHours"]) -> "DirtyHours":
+        whole = cls(parts[0].network_id, parts[0].network_name, parts[0].oldest_stamp)
+        for dirty in parts:
+            whole.include(dirty)
         return whole
 
     @property
@@ -43,7 +43,7 @@ class Work:
         for day in days:
             self.days.setdefault(day, {})[sensor] = ALL_HOURS
 
-    def include(self, other: "Work") -> None:
+    def include(self, other: "DirtyHours") -> None:
         for day, theirs in other.days.items():
             ours = self.days.setdefault(day, {})
             for sensor, hours in theirs.items():

@@ -18,7 +18,7 @@ def _size(names: set[str]) -> int:
     return len(names) + _OVERHEAD
 
 
-class Memory:
+class RegistrationCache:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._sensors: LRUCache[tuple[bytes, int], set[str]] = LRUCache(SENSOR_DAYS, _size)
