@@ -3,9 +3,11 @@ from uuid import uuid4
 import click
 from click.testing import CliRunner
 
-from graph.clients.importing import import_files, import_sensors
+from graph.cli.export import export
+from graph.cli.import_files import import_files
+from graph.cli.import_sensors import import_sensors
 
-_commands = click.Group(commands=[import_files, import_sensors])
+_commands = click.Group(commands=[export, import_files, import_sensors])
 
 
 def run_command(server, *arguments, input=None, key=None, url=None):

@@ -14,6 +14,7 @@ from graph.clients.archive import layout
 from graph.clients.archive.layout import MAPPING, SENSOR, TIMESTAMP
 from graph.clients.archive.rebuilding import Rebuilder
 from graph.clients.importing.json_source import decode
+from graph.clients.importing.parquet_cells import json_values
 from graph.clients.importing.records import MappingFields, Options, Record, Source, Unreadable
 from graph.clients.importing.stored_events import RecordMaker, checked, is_flattened
 
@@ -65,7 +66,7 @@ def parquet_source(path: str, options: Options) -> Iterator[Source]:
             yield _Reader(name, file, options).source()
     except BrokenPipeError:
         raise
-    except (arrow.ArrowException, OSError) as error:
+    except (arrow.ArrowException, OSError, OverflowError) as error:
         raise click.ClickException(f"Cannot read {name} as Parquet: {error}") from None
 
 
@@ -120,7 +121,7 @@ class _Reader:
             try:
                 mapping = mapping_of(str(row.pop(MAPPING, "{}")))
                 for column in dynamic:
-                    if isinstance(row.get(column), str | bytes):
+                    if isinstance(row.get(column), str):
                         row[column] = decode(row[column])
             except (msgspec.DecodeError, RecursionError) as error:
                 yield Unreadable(number, f'"{column}" is not JSON: {error}.')
@@ -135,24 +136,8 @@ class _Reader:
             rows: list[Row] = [{} for _ in range(len(batch))]
             for column, cells in zip(self._columns, batch.columns, strict=True):
                 if cells.null_count < len(cells):
-                    for row, value in zip(rows, _values(cells), strict=True):
+                    for row, value in zip(rows, json_values(cells), strict=True):
                         if value is not None:
                             row[column] = value
             yield from enumerate(rows, self._rows_read + 1)
             self._rows_read += len(rows)
-
-
-def _values(cells: Any) -> list[Any]:
-    """As JSON would hold them."""
-    arrow = layout.load_pyarrow()
-    if arrow.types.is_timestamp(cells.type):
-        # Without a zone it is UTC too: that is how TSI wrote it.
-        times = cells.cast(arrow.timestamp("us"), safe=False).cast(arrow.string())
-        return [text and text.replace(" ", "T") + "Z" for text in times.to_pylist()]
-    if arrow.types.is_decimal(cells.type) or arrow.types.is_floating(cells.type):
-        # By way of text, so that a 32-bit 23.1 does not become 23.100000381.
-        is_exact = arrow.types.is_float64(cells.type)
-        cells = cells if is_exact else cells.cast(arrow.string()).cast(arrow.float64())
-    elif arrow.types.is_binary(cells.type):
-        cells = cells.cast(arrow.string())
-    return list(cells.to_pylist())
