@@ -149,7 +149,8 @@ def test_sensors_from_a_table(server, api):
     table = "Masts\nName;Latitude;Longitude;height\n007;40,217;-116,23;010\nb;NA;;\n"
     table += f"c;91;0;\n;1;1;\n007;1;1;\n{'x' * 2000};;;\n"
     result = run_command(server, "import-sensors", "-", "--network", network, input=table)
-    assert (result.exit_code, result.stdout) == (1, "Imported 2 sensors; 4 rejected.\n")
+    assert result.exit_code == 1
+    assert result.stdout == "Made 2 sensors: 007, b.\nImported 2 sensors; 4 rejected.\n"
     assert "lines 5-7" in result.stderr
     assert "line 8: A sensor's name" in result.stderr
     assert sensors_of(api, network) == [
@@ -165,3 +166,26 @@ def test_flags_pick_other_columns_for_sensors(server, api):
     assert "--name" in run_command(server, *arguments, "--name", "id", input=table).stderr
     assert run_command(server, *arguments, "--name", "code", input=table).exit_code == 0
     assert sensors_of(api, network) == [["EWR", 40.5, -74.5, [{"name": "name", "value": "Newark"}]]]
+
+
+def test_merging_keeps_other_characteristics_and_the_summary_says_what_changed(server, api):
+    network = api.create_network()
+
+    def load(table, *flags):
+        arguments = ["import-sensors", "-", "--network", network, *flags]
+        return run_command(server, *arguments, input=table).stdout
+
+    def characteristics(name):
+        found = api.sensor(network, name, "characteristics { name value }")["characteristics"]
+        return {each["name"]: each["value"] for each in found}
+
+    assert "Made 2 sensors: attic, cellar." in load("name,room,model\nattic,A,x\ncellar,C,y\n")
+    merged = load("name,floor,model\nattic,3,\ncellar,0,z\nceller,0,\n", "--merge")
+    assert "Made 1 sensor: celler." in merged
+    assert "Removed" not in merged
+    assert characteristics("attic") == {"room": "A", "model": "x", "floor": "3"}
+    assert characteristics("cellar") == {"room": "C", "model": "z", "floor": "0"}
+
+    replaced = load("name,floor\nattic,4\n")
+    assert "Removed characteristics: room from 1 sensor, model from 1 sensor." in replaced
+    assert characteristics("attic") == {"floor": "4"}
