@@ -1,10 +1,11 @@
-"""Reads a network through the API, a page at a time."""
+"""Reads a network through the API, many sensors to a request and a page at a time."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from itertools import groupby
-from typing import Any
+from functools import partial
+from itertools import chain, groupby, islice
+from typing import Any, NamedTuple, TypeVar
 
 import click
 
@@ -13,25 +14,32 @@ from graph.clients.archive.rebuilding import Event
 from resolvers.base import limits
 from resolvers.flattening.names import NAME_LENGTH
 
-_EVENTS_PER_PAGE = 2_000
+Answer = TypeVar("Answer")
+Page = dict[str, Any]
+Nodes = list[dict[str, Any]]
+# A sensor's events at one time, and the temperature that it has then.
+Instant = tuple[list[Event], float | None]
+
+
+class _Field(NamedTuple):
+    """A sensor's connection. The first page is small, since many sensors share its request."""
+
+    name: str
+    selection: str
+    first_page: int
+    later_pages: int
+
+
+_TEMPERATURES = _Field("temperatures", "timestamp value", 1_000, limits.PAGE_SIZE)
+_EVENTS = _Field("events", "timestamp columns", 200, 2_000)
+_SENSORS_PER_REQUEST = 50
 _PAGE_INFO = "pageInfo { hasNextPage endCursor }"
 _NETWORK_PAGE = """
 query ($network: String!, $first: Int!, $after: String) {
   network(name: $network) { page: %s(first: $first, after: $after) { nodes { %s } %s } }
 }"""
-_SENSOR_PAGE = """
-query ($network: String!, $sensor: String!, $from: DateTime, $to: DateTime, $first: Int!,
-       $after: String) {
-  network(name: $network) { sensor(name: $sensor) {
-    page: %s(from: $from, to: $to, order: OLDEST_FIRST, first: $first, after: $after) {
-      nodes { %s } %s
-    }
-  } }
-}"""
 _SENSORS = _NETWORK_PAGE % ("sensors", "name", _PAGE_INFO)
 _PROPERTIES = _NETWORK_PAGE % ("properties", "name column", _PAGE_INFO)
-_TEMPERATURES = _SENSOR_PAGE % ("temperatures", "timestamp value", _PAGE_INFO)
-_EVENTS = _SENSOR_PAGE % ("events", "timestamp columns", _PAGE_INFO)
 _NETWORK = """
 query ($network: String!) {
   network(name: $network) {
@@ -56,65 +64,98 @@ class Source:
         return self._network(_NETWORK)
 
     def sensors(self) -> Iterator[str]:
-        for page in self._pages(_SENSORS, 1_000):
-            yield from (node["name"] for node in page)
+        return (node["name"] for node in self._network_nodes(_SENSORS))
 
     def full_names(self) -> dict[str, str]:
         """By column, for those whose names were cut."""
         return {
             node["column"]: node["name"]
-            for page in self._pages(_PROPERTIES, 1_000)
-            for node in page
+            for node in self._network_nodes(_PROPERTIES)
             if len(node["name"]) > NAME_LENGTH
         }
 
-    def temperatures(self, sensor: str) -> Iterator[list[dict[str, Any]]]:
-        return self._pages(_TEMPERATURES, limits.PAGE_SIZE, **self._selection(sensor))
+    def temperatures(self, sensors: Iterable[str]) -> Iterator[tuple[str, dict[str, Any]]]:
+        for group in _groups(sensors):
+            for sensor, first in self._first_pages(_TEMPERATURES, group):
+                for page in self._pages(_TEMPERATURES, sensor, first):
+                    yield from ((sensor, node) for node in page)
 
-    def events(self, sensor: str) -> Iterator[list[Event]]:
-        for page in self._pages(_EVENTS, _EVENTS_PER_PAGE, **self._selection(sensor)):
-            yield [Event(sensor, node["timestamp"], node["columns"]) for node in page]
+    def events(self, sensors: Iterable[str]) -> Iterator[Event]:
+        for group in _groups(sensors):
+            for sensor, first in self._first_pages(_EVENTS, group):
+                for page in self._pages(_EVENTS, sensor, first):
+                    yield from (Event(sensor, node["timestamp"], node["columns"]) for node in page)
 
-    def instants(self, sensor: str) -> Iterator[tuple[list[Event], float | None]]:
-        """The sensor's events at each of their times, with the temperature that it has then."""
-        readings: dict[str, float] = {}
-
-        def events_with_readings() -> Iterator[tuple[Event, float | None]]:
-            for page in filter(None, self.events(sensor)):
-                # Read after the events, so that one which has only just arrived is not without.
-                span = {"from": page[0].timestamp, "to": _just_after(page[-1].timestamp)}
-                readings.clear()
-                for found in self._pages(_TEMPERATURES, limits.PAGE_SIZE, sensor=sensor, **span):
-                    readings.update((node["timestamp"], node["value"]) for node in found)
-                yield from ((event, readings.get(event.timestamp)) for event in page)
-
-        for _, group in groupby(events_with_readings(), lambda pair: pair[0].timestamp):
+    def instants(self, sensors: Iterable[str]) -> Iterator[Instant]:
+        pairs = chain.from_iterable(map(self._events_with_readings, _groups(sensors)))
+        for _, group in groupby(pairs, lambda pair: (pair[0].sensor_name, pair[0].timestamp)):
             events, temperatures = zip(*group, strict=True)
             yield list(events), temperatures[-1]
 
-    def _selection(self, sensor: str) -> dict[str, object]:
-        return {"sensor": sensor, "from": self.start, "to": self.end}
+    def _events_with_readings(self, group: list[str]) -> Iterator[tuple[Event, float | None]]:
+        """Readings are read after their events, so that one which has just arrived has its own."""
+        first_events = dict(self._first_pages(_EVENTS, group))
+        whole = [name for name, page in first_events.items() if not page["pageInfo"]["hasNextPage"]]
+        first_readings = dict(self._first_pages(_TEMPERATURES, whole))
+        for sensor, first in first_events.items():
+            for page in filter(None, self._pages(_EVENTS, sensor, first)):
+                start, last = (datetime.fromisoformat(page[at]["timestamp"]) for at in (0, -1))
+                if sensor in first_readings:
+                    found = self._pages(_TEMPERATURES, sensor, first_readings[sensor])
+                else:
+                    span = replace(self, start=start, end=last + timedelta(milliseconds=1))
+                    found = span._pages(_TEMPERATURES, sensor)
+                readings = {node["timestamp"]: node["value"] for nodes in found for node in nodes}
+                for node in page:
+                    time = node["timestamp"]
+                    yield Event(sensor, time, node["columns"]), readings.get(time)
 
-    def _pages(
-        self, document: str, size: int, /, **variables: object
-    ) -> Iterator[list[dict[str, Any]]]:
-        after = None
-        while True:
+    def _first_pages(self, field: _Field, sensors: list[str]) -> Iterator[tuple[str, Page]]:
+        if len(sensors) == 1:
+            yield sensors[0], self._page(field, sensors[0], field.first_page, None)[0]
+        elif sensors:
             try:
-                parent = self._network(document, first=size, after=after, **variables)
+                pages = self._ask(field, sensors, field.first_page, None)
             except ApiError as error:
-                if error.code != "LIMIT_EXCEEDED" or size == 1:
+                if error.code != "LIMIT_EXCEEDED":
                     raise
-                size //= 2  # the server's limits are its operator's to set
-                continue
-            if "sensor" in variables and (parent := parent["sensor"]) is None:
-                raise click.ClickException(
-                    f'Network "{self.network}" has no sensor "{variables["sensor"]}".'
-                )
-            yield parent["page"]["nodes"]
-            if not parent["page"]["pageInfo"]["hasNextPage"]:
+                yield from self._first_pages(field, sensors[: len(sensors) // 2])
+                yield from self._first_pages(field, sensors[len(sensors) // 2 :])
+            else:
+                yield from zip(sensors, pages, strict=True)
+
+    def _pages(self, field: _Field, sensor: str, page: Page | None = None) -> Iterator[Nodes]:
+        """From `page` on, if the first has been read."""
+        size = field.later_pages
+        if page is None:
+            page, size = self._page(field, sensor, size, None)
+        yield page["nodes"]
+        while page["pageInfo"]["hasNextPage"]:
+            page, size = self._page(field, sensor, size, page["pageInfo"]["endCursor"])
+            yield page["nodes"]
+
+    def _page(self, field: _Field, sensor: str, size: int, after: str | None) -> tuple[Page, int]:
+        pages, size = _halving(partial(self._ask, field, [sensor], after=after), size)
+        return pages[0], size
+
+    def _ask(self, field: _Field, sensors: list[str], first: int, after: str | None) -> list[Page]:
+        names = {f"s{number}": sensor for number, sensor in enumerate(sensors)}
+        variables = {"from": self.start, "to": self.end, "first": first, "after": after}
+        answer = self._network(_sensors_query(field, len(sensors)), **variables, **names)
+        for alias, sensor in names.items():
+            if answer[alias] is None:
+                raise click.ClickException(f'Network "{self.network}" has no sensor "{sensor}".')
+        return [answer[alias][field.name] for alias in names]
+
+    def _network_nodes(self, document: str) -> Iterator[dict[str, Any]]:
+        after, size = None, 1_000
+        while True:
+            answer, size = _halving(partial(self._network, document, after=after), size)
+            page = answer["page"]
+            yield from page["nodes"]
+            if not page["pageInfo"]["hasNextPage"]:
                 return
-            after = parent["page"]["pageInfo"]["endCursor"]
+            after = page["pageInfo"]["endCursor"]
 
     def _network(self, document: str, **variables: object) -> dict[str, Any]:
         answer = self.client.query(document, network=self.network, **variables)
@@ -124,5 +165,30 @@ class Source:
         return network
 
 
-def _just_after(timestamp: str) -> str:
-    return (datetime.fromisoformat(timestamp) + timedelta(milliseconds=1)).isoformat()
+def _halving(ask: Callable[..., Answer], size: int) -> tuple[Answer, int]:
+    """The answer, and the page size that the server took: its limits are its operator's to set."""
+    while True:
+        try:
+            return ask(first=size), size
+        except ApiError as error:
+            if error.code != "LIMIT_EXCEEDED" or size == 1:
+                raise
+            size //= 2
+
+
+def _groups(sensors: Iterable[str]) -> Iterator[list[str]]:
+    names = iter(sensors)
+    while group := list(islice(names, _SENSORS_PER_REQUEST)):
+        yield group
+
+
+def _sensors_query(field: _Field, count: int) -> str:
+    page = f"""{field.name}(from: $from, to: $to, order: OLDEST_FIRST, first: $first, after: $after)
+      {{ nodes {{ {field.selection} }} {_PAGE_INFO} }}"""
+    return f"""
+query ($network: String!, $from: DateTime, $to: DateTime, $first: Int!, $after: String,
+       {" ".join(f"$s{number}: String!" for number in range(count))}) {{
+  network(name: $network) {{
+    {" ".join(f"s{number}: sensor(name: $s{number}) {{ {page} }}" for number in range(count))}
+  }}
+}}"""

@@ -1,0 +1,148 @@
+"""What an export's rows hold. Any format can take any of these."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+
+import msgspec
+
+from cql.rows import Mapping, PropertyType
+from graph.clients.archive import layout
+from graph.clients.archive.layout import CELSIUS, MAPPING, SENSOR, TIMESTAMP
+from graph.clients.archive.mappings import differences, mapping_input
+from graph.clients.archive.rebuilding import Rebuilder
+from graph.clients.archive.recipes import Recipes
+from graph.clients.exporting.source import Source
+from graph.clients.exporting.spool import Row
+from resolvers.flattening.names import split_column
+
+Types = dict[str, PropertyType]
+
+_READING: Types = {
+    SENSOR: PropertyType.STRING,
+    TIMESTAMP: PropertyType.DATETIME,
+    CELSIUS: PropertyType.DOUBLE,
+}
+_OWN_TYPES = _READING | {MAPPING: PropertyType.DYNAMIC}
+
+
+class Shape:
+    noun = "events"
+    # Its own columns, which stand first.
+    leading: tuple[str, ...] = (SENSOR, TIMESTAMP)
+    # Events that an import would not give back exactly.
+    inexact = 0
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+
+    def rows(self, sensors: Iterable[str]) -> Iterator[Row]:
+        raise NotImplementedError
+
+    def columns(self, keys: Collection[str]) -> Types:
+        """Of a file whose rows have these keys. Call it once all rows are read."""
+        names = [*self.leading, *sorted(set(keys).difference(self.leading))]
+        return {name: _OWN_TYPES.get(name) or split_column(name)[1] for name in names}
+
+    def finish(self, row: Row) -> Row:
+        """The row under the names that `columns` gave."""
+        return row
+
+    def metadata(self, columns: Collection[str]) -> dict[bytes, bytes]:
+        return {}
+
+
+class Temperatures(Shape):
+    noun = "temperatures"
+    leading = tuple(_READING)
+
+    def rows(self, sensors: Iterable[str]) -> Iterator[Row]:
+        for sensor, node in self._source.temperatures(sensors):
+            yield {SENSOR: sensor, TIMESTAMP: node["timestamp"], CELSIUS: node["value"]}
+
+
+class Events(Shape):
+    def rows(self, sensors: Iterable[str]) -> Iterator[Row]:
+        for event in self._source.events(sensors):
+            yield {SENSOR: event.sensor_name, TIMESTAMP: event.timestamp, **event.columns}
+
+
+class Archive(Shape):
+    """Events as TSI's cold store has them, with what it takes to import them again."""
+
+    leading = (TIMESTAMP,)
+
+    def __init__(self, source: Source, mapping: Mapping) -> None:
+        super().__init__(source)
+        self._mapping = mapping
+        self._full_names = source.full_names()
+
+    def rows(self, sensors: Iterable[str]) -> Iterator[Row]:
+        recipes = Recipes(self._mapping, Rebuilder(self._full_names))
+        for events, celsius in self._source.instants(sensors):
+            for event, recipe in zip(events, recipes.for_instant(events, celsius), strict=True):
+                row = {TIMESTAMP: event.timestamp, **event.columns}
+                if recipe.names_sensor:
+                    row[SENSOR] = event.sensor_name
+                if recipe.mapping != self._mapping:
+                    row[MAPPING] = differences(recipe.mapping, self._mapping)
+                yield row
+        self.inexact = recipes.inexact
+
+    def metadata(self, columns: Collection[str]) -> dict[bytes, bytes]:
+        cut = {name: self._full_names[name] for name in columns if name in self._full_names}
+        return {
+            layout.MAPPING_KEY: msgspec.json.encode(mapping_input(self._mapping)),
+            layout.FULL_NAMES_KEY: msgspec.json.encode(cut),
+        }
+
+
+class PlainEvents(Shape):
+    """One column for each property, of the one type that holds all of its values."""
+
+    leading = tuple(_READING)
+
+    def __init__(self, source: Source) -> None:
+        super().__init__(source)
+        self._seen: dict[str, set[PropertyType]] = defaultdict(set)
+        self._types: Types = {}
+
+    def rows(self, sensors: Iterable[str]) -> Iterator[Row]:
+        for events, celsius in self._source.instants(sensors):
+            for event in events:
+                for column in event.columns:
+                    name, kind = _plain(column)
+                    # A number that was sent as text has both columns, and counts as a number.
+                    if kind is not PropertyType.STRING or f"{name}_double" not in event.columns:
+                        self._seen[name].add(kind)
+                own = {SENSOR: event.sensor_name, TIMESTAMP: event.timestamp, CELSIUS: celsius}
+                yield own | event.columns
+
+    def columns(self, keys: Collection[str]) -> Types:
+        self._types = {name: _common_type(kinds) for name, kinds in self._seen.items()}
+        names = sorted({_plain(key)[0] for key in keys if key not in _READING})
+        return _READING | {name: self._types[name] for name in names}
+
+    def finish(self, row: Row) -> Row:
+        finished = {name: row.pop(name) for name in _READING}
+        for column, value in row.items():
+            name, kind = _plain(column)
+            if self._types[name] is not PropertyType.STRING:
+                if kind is not PropertyType.STRING:
+                    finished[name] = value
+            elif isinstance(value, str):
+                finished[name] = value
+            else:
+                finished.setdefault(name, msgspec.json.encode(value).decode())
+        return finished
+
+
+def _plain(column: str) -> tuple[str, PropertyType]:
+    """A property that is named as one of our own columns keeps its type."""
+    name, kind = split_column(column)
+    return column if name in _READING else name, kind
+
+
+def _common_type(kinds: set[PropertyType]) -> PropertyType:
+    if kinds == {PropertyType.LONG, PropertyType.DOUBLE}:
+        return PropertyType.DOUBLE
+    return next(iter(kinds)) if len(kinds) == 1 else PropertyType.STRING
