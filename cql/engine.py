@@ -73,6 +73,15 @@ class Delete(Struct, gc=False):
 Write = Put | Delete
 
 
+class DatabaseClock(Struct, frozen=True):
+    """In microseconds."""
+
+    # The steadiest clock that all of the database's users can read. Its origin is any.
+    reference: int
+    # The time of day on the database's host.
+    wall: int
+
+
 class Engine(Protocol):
     async def read(
         self, table: Table[Row], key: Key, span: Span, limit: int, reverse: bool = False
@@ -82,7 +91,7 @@ class Engine(Protocol):
     async def read_each(
         self, table: Table[Row], keys: Sequence[Key], span: Span, limit: int
     ) -> list[list[Row]]:
-        """The same slice of several partitions, whose keys differ only in the second column."""
+        """The same slice of several partitions, whose keys differ in one and the same column."""
 
     async def read_named(self, table: Table[Row], key: Key, names: Sequence[str]) -> list[Row]:
         """Those rows of one partition whose single clustering column is among `names`."""
@@ -112,8 +121,7 @@ class Engine(Protocol):
         take effect after a later one was answered.
         """
 
-    async def clock_lead(self) -> float:
-        """The seconds by which this host's clock is certainly ahead of the database's."""
+    async def read_clock(self) -> DatabaseClock: ...
 
     async def tidy(self) -> None:
         """Gives back the space of what has expired or was deleted, if that takes asking."""

@@ -1,6 +1,6 @@
 """Today's tables, declared once for both engines. The migrations are their history."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum
 from functools import cached_property
 from typing import Any, Generic, TypeVar
@@ -38,6 +38,8 @@ class Table(Generic[Row]):
     descending: tuple[str, ...] = field(default=())
     # Columns of the partition, which only Cassandra has and no row holds.
     static: dict[str, Kind] = field(default_factory=dict)
+    # The values whose stamps are read too, at the end of each row.
+    stamps_read: tuple[str, ...] = ()
     ttl_seconds: int = 0
     # The most rows to fetch at once, which bounds memory where cells can be large.
     page_rows: int = 10_001
@@ -50,6 +52,15 @@ class Table(Generic[Row]):
     def partition_key(self) -> tuple[str, ...]:
         """Tables with the same key are written together, atomically."""
         return tuple(self.partition)
+
+    def only(self, *values: str) -> "Table[tuple[Any, ...]]":
+        """For reading the clustering columns and just these values."""
+        narrow: Table[Any] = replace(self, values={name: self.values[name] for name in values})
+        return narrow
+
+    def with_stamps(self) -> "Table[tuple[Any, ...]]":
+        """For reading each value's stamp too."""
+        return replace(self, stamps_read=tuple(self.values))
 
 
 # The partition of a table that is small enough to be listed whole.

@@ -18,14 +18,15 @@ from graph.transport.worker import Worker
 from graph.web import pages
 from resolvers.service import open_service
 from resolvers.settings import load_settings
+from resolvers.settling.timings import DEFAULT_TIMINGS, Timings
 
 
-def create_app() -> Starlette:
+def create_app(timings: Timings = DEFAULT_TIMINGS) -> Starlette:
     settings = load_settings()
 
     @asynccontextmanager
     async def lifespan(_: Starlette) -> AsyncIterator[dict[str, Worker]]:
-        async with open_service(settings) as service, service.settling():
+        async with open_service(settings, timings) as service, service.settling():
             worker = Worker(service)
             _also_on_stop(worker.operations.close)
             _tune_interpreter()

@@ -1,11 +1,15 @@
 """`isotherm check`: finding what differs from the raw rows, and repairing it."""
 
 from collections import defaultdict
+from pathlib import Path
 
 from cql.rows import NetworkRow
+from resolvers.base.tasks import PASSING_ERRORS
 from resolvers.service import Service
+from resolvers.settling import set_aside
 from resolvers.settling.comparing import Comparison, Difference, Progress
 from resolvers.settling.notes import Repaired
+from resolvers.settling.set_aside import Reason, SetAside
 from resolvers.settling.settler import wait_for_all_servers
 from resolvers.timeline.clock import DAY_MS
 
@@ -37,3 +41,32 @@ async def repair(service: Service, network: NetworkRow, found: list[Difference])
                 days[difference.sensor].update([] if hour is None else [hour // DAY_MS])
         note = Repaired.of(network, days={name: list(each) for name, each in days.items()})
         await service.settler.submit(note)
+
+
+async def set_aside_notes(service: Service, network: NetworkRow | None) -> list[SetAside]:
+    """Those of the network, or all."""
+    return [
+        kept
+        async for kept in set_aside.listed(service.engine)
+        if network is None or kept.network_id == network.id
+    ]
+
+
+async def repair_set_aside(service: Service, kept: SetAside, folder: Path) -> str:
+    """Says what became of it. One that can never be applied is moved to a file in the folder."""
+    try:
+        if await service.adopter.try_again(kept):
+            return "applied"
+        if kept.network_id:
+            return "left for the later release that wrote it"
+        cause = "it is damaged"
+    except PASSING_ERRORS:
+        raise
+    except Exception as error:
+        cause = f"{type(error).__name__}: {error}"
+        if kept.reason is Reason.WAITING:
+            return f"still fails ({cause})"
+    file = folder / f"set-aside-{kept.position:x}.msgpack"
+    file.write_bytes(kept.encoded)
+    await set_aside.remove(service.engine, kept)
+    return f"cannot be applied ({cause}), and was moved to {file}"

@@ -22,6 +22,7 @@ from resolvers.errors import Unavailable
 from resolvers.flattening import Event, Flattened, flatten, suggest_mappings
 from resolvers.networks import Changes, overlay
 from resolvers.service import Service
+from resolvers.settling.lanes import lane_of_events
 from resolvers.settling.settler import wait_for_all_servers
 from resolvers.stores import rejected as rejected_store
 from resolvers.timeline import clock
@@ -82,14 +83,15 @@ async def ingest(
 ) -> IngestResult:
     service = context.service
     network = await context.network(network_name, Scope.INGEST)
+    arrived = clock.stamp()
     found = await admit(context, network, message, overlay(network.mapping, mapping))
     if unlisted := await store(service, network, found.events, found.locations, found.properties):
         found.warn(_too_many_properties(unlisted))
     if found.rejected_messages:
-        await rejected_store.keep(service.engine, network, found.rejected_messages)
+        await rejected_store.keep(service.engine, network, found.rejected_messages, arrived)
         metrics.REJECTED.inc(found.rejected)
     if settle and found.events:
-        await service.settler.settle(network.id)
+        await service.settler.settle(network.id, lane_of_events(found.events))
     elif settle and not found.rejected:
         patience = 0.8 * service.settings.max_operation_seconds
         if not await wait_for_all_servers(service.engine, patience):

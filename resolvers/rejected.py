@@ -1,75 +1,108 @@
-"""Listing rejected messages, and running them through a mended mapping."""
+"""Rejected messages: listing them, running them through a mended mapping, and discarding them."""
 
-from collections.abc import Iterator
+import asyncio
+import time
+from collections.abc import AsyncIterator, Sequence
 
 from msgspec import Struct
 
-from cql.engine import Delete, Span, Write
-from cql.rows import NetworkRow, RejectedMessage, Scope
+from cql.engine import Span
+from cql.rows import NetworkRow, Problem, RejectedMessage, Scope
 from cql.tables import REJECTIONS_BY_NETWORK
 from resolvers import ingest
+from resolvers.base import limits, metrics
 from resolvers.base.paging import Cursors, Digest, Page, PageRequest
 from resolvers.context import Context, reads
 from resolvers.errors import BadInput, LimitExceeded
 from resolvers.flattening import Flattened
 from resolvers.service import Service
+from resolvers.settling.backdating import Backdating
+from resolvers.settling.lanes import Lane
 from resolvers.stores import rejected as rejected_store
 from resolvers.stores.reader import Reader, successor
-from resolvers.stores.rejected import KEY, Parts, StoredRejection
+from resolvers.stores.rejected import Parts, StoredRejection
 from resolvers.timeline import clock
-from resolvers.timeline.clock import SECOND_MICROS
 
-# No write of a rejected message is still on its way after this.
-LANDED_MICROS = 60 * SECOND_MICROS
+# The rest of an operation's time is for the last page, and for settling.
+SHARE_OF_TIME = 2 / 3
+
+_Outcome = tuple[StoredRejection, Flattened]
 
 
 class RetryResult(Struct, frozen=True):
     passed: int
     remaining: int
+    cursor: str | None = None
+    warnings: list[Problem] = []
 
 
 @reads(REJECTIONS_BY_NETWORK)
 async def page(table: Parts, network: NetworkRow, asked: PageRequest) -> Page[StoredRejection]:
     cursors = Cursors(tuple[Digest], "rejected", network.id)
     after = cursors.read(asked.after)
-    found = rejected_store.scan(table, network, after[0] if after else None)
+    found = rejected_store.scan(table, network, Span(stop=after and after[0]))
     messages = await asked.fill(found, lambda kept: cursors.write((kept.key,)), _size)
     table.keep(sum(map(_size, messages.nodes)))
     return messages
 
 
-async def retry(context: Context, network_name: str) -> RetryResult:
-    """Oldest first, and a page at a time, so that what is done stays done if time runs out."""
+async def retry(context: Context, network_name: str, after: str | None = None) -> RetryResult:
+    """Oldest first, and a page at a time, for as long as one operation may take."""
     network = await context.network(network_name, Scope.MANAGE)
     service = context.service
-    table = Reader(service.engine, REJECTIONS_BY_NETWORK)
+    deadline = time.monotonic() + SHARE_OF_TIME * service.settings.max_operation_seconds
+    cursors = Cursors(tuple[Digest], "retry", network.id)
+    last = cursors.read(after)
     passed = remaining = 0
-    async for some in rejected_store.scan(table, network, None, oldest_first=True):
-        outcomes = [(kept, await _run_again(context, network, kept.message)) for kept in some]
-        ran = [(kept, found) for kept, found in outcomes if found]
-        await _store(service, network, [found for _, found in ran])
-        changed = [
-            (kept, found) for kept, found in ran if found.rejected_messages != [kept.message]
+    cursor, warnings = None, Flattened()
+    async for some in _oldest_first(service, network, Span(last and successor(last[0]))):
+        if last and (passed or remaining) and time.monotonic() > deadline:
+            cursor = cursors.write(last)
+            break
+        outcomes = [
+            (kept, found)
+            for kept in some
+            if (found := await _run_again(context, network, kept.message))
         ]
-        rest = [
-            StoredRejection(_earlier(kept.key), each)
-            for kept, found in changed
-            for each in found.rejected_messages
-        ]
-        stamp = clock.stamp()
-        await service.engine.write(
-            list(rejected_store.puts(network, rest, stamp + 1)),
-            list(_deletions(network, some, {kept.key for kept, _ in changed}, stamp)),
-        )
-        passed += len(changed) - len(rest)
-        remaining += len(some) - len(changed) + len(rest)
-    await service.settler.settle(network.id)
-    return RetryResult(passed, remaining)
+        await _store(service, network, outcomes, warnings)
+        gone = await _update_list(service, network, some, outcomes)
+        passed, remaining, last = passed + gone, remaining + len(some) - gone, (some[-1].key,)
+    await service.settler.settle(network.id, Lane.BACKFILL)
+    return RetryResult(passed, remaining, cursor, warnings.warnings)
+
+
+async def discard(context: Context, network_name: str, ids: Sequence[str] | None) -> int:
+    network = await context.network(network_name, Scope.MANAGE)
+    if ids is not None and len(ids) > limits.PAGE_SIZE:
+        raise LimitExceeded(f"The limit is {limits.PAGE_SIZE:,} `ids`. Leave them out for all.")
+    count = 0
+    for keys in [Span()] if ids is None else [_keys_of(each) for each in set(ids)]:
+        async for some in _oldest_first(context.service, network, keys):
+            leaving = {kept.key for kept in some}
+            await context.service.engine.write(
+                list(rejected_store.deletions(network, some, leaving, clock.stamp()))
+            )
+            count += len(some)
+    return count
+
+
+def _keys_of(message_id: str) -> Span:
+    if keys := rejected_store.keys_of(message_id):
+        return keys
+    raise BadInput(f"{message_id[:100]!r} is not the `id` of a rejected message.")
+
+
+def _oldest_first(
+    service: Service, network: NetworkRow, keys: Span
+) -> AsyncIterator[list[StoredRejection]]:
+    table = Reader(service.engine, REJECTIONS_BY_NETWORK)
+    return rejected_store.scan(table, network, keys, oldest_first=True)
 
 
 async def _run_again(
     context: Context, network: NetworkRow, kept: RejectedMessage
 ) -> Flattened | None:
+    await asyncio.sleep(0)  # other requests need their turns
     pointers = [problem.pointer for problem in kept.rejections]
     message = ingest.Message(kept.text, kept.sensor, kept.received_at, pointers)
     try:
@@ -78,48 +111,46 @@ async def _run_again(
         return None  # one message never costs its neighbours; it stays as it is
 
 
-async def _store(service: Service, network: NetworkRow, messages: list[Flattened]) -> None:
-    """As if they were one request, in which the later of two temperatures wins."""
-    events = [event for found in messages for event in found.events]
-    winners = {key: value for found in messages for key, value in found.temperatures.items()}
-    for event in events:
-        if event.celsius is not None:
-            event.celsius = winners[event.sensor, event.time]
-    locations = {name: place for found in messages for name, place in found.locations.items()}
-    columns = {name: each for found in messages for name, each in found.properties.items()}
-    await ingest.store(service, network, events, locations, columns)
+async def _store(
+    service: Service, network: NetworkRow, outcomes: list[_Outcome], warnings: Flattened
+) -> None:
+    """At the stamp of each rejection, so that later corrections and deletions stand."""
+    backdating = Backdating()
+    for kept, found in outcomes:
+        for event in found.events:
+            backdating.add_event(kept.stamp, event)
+        for sensor, place in found.locations.items():
+            backdating.add_location(kept.stamp, sensor, place)
+        for problem in found.warnings:
+            warnings.warn(Problem(problem.code, problem.message, f"/{kept.id}{problem.pointer}"))
+    columns = {each for _, found in outcomes for each in found.properties.values()}
+    listed, _ = await service.capacity.columns_to_list(network, columns)
+    for each in listed:
+        backdating.add_property(each)
+    await backdating.store(service.settler, network)
+    metrics.ACCEPTED.inc(sum(len(found.events) for _, found in outcomes))
 
 
-def _earlier(key: bytes) -> bytes:
-    """A key just before this one, which the scan has already passed."""
-    stamp, place, tie = KEY.unpack(key)
-    return KEY.pack(stamp, place, tie - 1)
-
-
-def _deletions(
-    network: NetworkRow, seen: list[StoredRejection], leaving: set[bytes], stamp: int
-) -> Iterator[Write]:
-    """Neighbours share a tombstone, since a read fails at 100,000 of them."""
-    runs: list[list[bytes]] = []
-    previous = None
-    for kept in seen:
-        if kept.key in leaving:
-            if runs and runs[-1][1] == previous and _adjacent(runs[-1][1], kept.key, stamp):
-                runs[-1][1] = kept.key
-            else:
-                runs.append([kept.key, kept.key])
-        previous = kept.key
-    for first, last in runs:
-        key = (network.id, rejected_store.day_of(first))
-        yield Delete(REJECTIONS_BY_NETWORK, key, Span(first, successor(last)), stamp)
-
-
-def _adjacent(earlier: bytes, later: bytes, now: int) -> bool:
-    """Whether no message can still arrive between two that were read one after the other."""
-    (stamp, place, _), (later_stamp, later_place, _) = KEY.unpack(earlier), KEY.unpack(later)
-    if rejected_store.day_of(earlier) != rejected_store.day_of(later):
-        return False
-    return later_stamp < now - LANDED_MICROS or (later_stamp, later_place) == (stamp, place + 1)
+async def _update_list(
+    service: Service, network: NetworkRow, seen: list[StoredRejection], outcomes: list[_Outcome]
+) -> int:
+    """Returns how many messages left it. One with other rejections than before is replaced."""
+    changed = {
+        kept.key: found.rejected_messages
+        for kept, found in outcomes
+        if found.rejected_messages != [kept.message]
+    }
+    rest = [
+        StoredRejection(rejected_store.key_before(key), each)
+        for key, messages in changed.items()
+        for each in messages
+    ]
+    stamp = clock.stamp()
+    await service.engine.write(
+        list(rejected_store.puts(network, rest, stamp + 1)),
+        list(rejected_store.deletions(network, seen, set(changed), stamp)),
+    )
+    return len(changed) - len(rest)
 
 
 def _size(kept: StoredRejection) -> int:

@@ -1,7 +1,6 @@
 """The engine's calls on Cassandra."""
 
 import asyncio
-import time
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from itertools import chain, groupby, islice
 from operator import itemgetter
@@ -15,12 +14,12 @@ from cql.cassandra.codec import PlainValues
 from cql.cassandra.connection import connect
 from cql.cassandra.reactor import LoopConnection
 from cql.cassandra.requests import Requests
-from cql.engine import Key, Span, Write, together
+from cql.engine import DatabaseClock, Key, Span, Write, together
 from cql.options import CassandraOptions
 from cql.tables import Row, Table
 
 BATCHES_AT_ONCE = 32
-PARTITIONS_A_QUERY = 25
+PARTITIONS_A_QUERY = 100
 NAMES_A_QUERY = 200
 
 
@@ -51,18 +50,23 @@ class CassandraEngine:
     async def read_each(
         self, table: Table[Row], keys: Sequence[Key], span: Span, limit: int
     ) -> list[list[Row]]:
-        packed = [statements.pack_key(table, key) for key in keys]
-        groups = [
-            packed[at : at + PARTITIONS_A_QUERY] for at in range(0, len(keys), PARTITIONS_A_QUERY)
-        ]
+        if len(keys) < 2:
+            return [await self.read(table, key, span, limit) for key in keys]
+        varying = next(at for at, value in enumerate(keys[0]) if value != keys[1][at])
         answers = await together(
-            self._select(statements.select_each(table, group, span, limit)) for group in groups
+            self._select(
+                statements.select_each(
+                    table, keys[at : at + PARTITIONS_A_QUERY], varying, span, limit
+                )
+            )
+            for at in range(0, len(keys), PARTITIONS_A_QUERY)
         )
+        # The driver's dates are equal to their numbers of days.
         found = {
-            name: [row[1:] for row in rows]
-            for name, rows in groupby(chain.from_iterable(answers), itemgetter(0))
+            value: [row[1:] for row in rows]
+            for value, rows in groupby(chain.from_iterable(answers), itemgetter(0))
         }
-        return [found.get(key[1], []) for key in keys]
+        return [found.get(key[varying], []) for key in keys]
 
     async def read_named(self, table: Table[Row], key: Key, names: Sequence[str]) -> list[Row]:
         packed = statements.pack_key(table, key)
@@ -106,12 +110,10 @@ class CassandraEngine:
         (outcome,) = await self._requests.run(statement, level)
         return bool(outcome[0])
 
-    async def clock_lead(self) -> float:
+    async def read_clock(self) -> DatabaseClock:
         statement = ("SELECT toUnixTimestamp(now()) FROM system.local", ())
-        before = time.time()
         ((millis,),) = await self._requests.run(statement, ConsistencyLevel.ONE)
-        theirs: float = millis / 1000
-        return max(before - theirs, min(time.time() - theirs, 0))
+        return DatabaseClock(reference=millis * 1000, wall=millis * 1000)
 
     async def tidy(self) -> None:
         """Compaction does it."""

@@ -39,18 +39,21 @@ def select(table: Table[Any], key: list[bytes], span: Span, limit: int, reverse:
     )
 
 
-def select_each(table: Table[Any], keys: list[list[bytes]], span: Span, limit: int) -> Statement:
-    """Each row begins with the key's second column, which tells the partitions apart."""
-    varying = list(table.partition)[1]
+def select_each(
+    table: Table[Any], keys: Sequence[Key], varying: int, span: Span, limit: int
+) -> Statement:
+    """Each row begins with the key's `varying` column, which tells the partitions apart."""
+    column, pack = table.partition_key[varying], _key_packers(table)[varying]
     partitions = " AND ".join(
-        f"{name} {'IN' if name == varying else '='} ?" for name in table.partition
+        f"{name} {'IN' if name == column else '='} ?" for name in table.partition
     )
     bounds, values = _bounds(table, span)
-    first, _, *rest = keys[0]
+    packed = pack_key(table, keys[0])
+    packed[varying] = pack_collection([pack(key[varying]) for key in keys])
     return (
-        f"SELECT {varying}, {_columns(table)} FROM {_name(table)} WHERE {partitions}{bounds} "
+        f"SELECT {column}, {_columns(table)} FROM {_name(table)} WHERE {partitions}{bounds} "
         "PER PARTITION LIMIT ?",
-        [first, pack_collection([key[1] for key in keys]), *rest, *values, pack_int(limit)],
+        [*packed, *values, pack_int(limit)],
     )
 
 
@@ -166,7 +169,8 @@ def _key_packers(table: Table[Any]) -> list[_Packer]:
 
 @cache
 def _columns(table: Table[Any]) -> str:
-    return ", ".join([*table.clustering, *table.values])
+    stamps = [f"WRITETIME({name})" for name in table.stamps_read]
+    return ", ".join([*table.clustering, *table.values, *stamps])
 
 
 @cache

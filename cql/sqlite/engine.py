@@ -10,7 +10,8 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
 
-from cql.engine import EVERYTHING, Key, Span, StorageUnavailable, Write
+from cql import stamps
+from cql.engine import EVERYTHING, DatabaseClock, Key, Span, StorageUnavailable, Write
 from cql.sqlite import writing
 from cql.sqlite.schema import LOCK_WAIT_SECONDS, age_column, open_connection, ordering, quoted
 from cql.tables import Kind, Row, Table
@@ -18,6 +19,8 @@ from cql.tables import Kind, Row, Table
 T = TypeVar("T")
 
 NAMES_A_QUERY = 500
+# More than this are looked for in one query first, since most may be empty.
+FEW_PARTITIONS = 25
 
 
 class SqliteEngine:
@@ -42,7 +45,11 @@ class SqliteEngine:
         self, table: Table[Row], keys: Sequence[Key], span: Span, limit: int
     ) -> list[list[Row]]:
         await asyncio.sleep(0)
-        return [self._select(table, *writing.where(table, key, span), limit) for key in keys]
+        stored = self._stored(table, keys) if len(keys) > FEW_PARTITIONS else keys
+        return [
+            self._select(table, *writing.where(table, key, span), limit) if key in stored else []
+            for key in keys
+        ]
 
     async def read_named(self, table: Table[Row], key: Key, names: Sequence[str]) -> list[Row]:
         partition, values = writing.where(table, key, EVERYTHING)
@@ -73,8 +80,9 @@ class SqliteEngine:
             lambda connection: writing.swap(connection, table, key, name, version, changes)
         )
 
-    async def clock_lead(self) -> float:
-        return 0
+    async def read_clock(self) -> DatabaseClock:
+        """A file's users share a host."""
+        return DatabaseClock(reference=stamps.uptime(), wall=stamps.wall_clock())
 
     async def tidy(self) -> None:
         await self._transact(writing.sweep)
@@ -92,14 +100,20 @@ class SqliteEngine:
             # The plus keeps the planner on the primary key.
             rows += f" AND +{age_column(table)} >= ?"
             values.append(writing.expiry_stamp(table.ttl_seconds))
-        try:
-            found = self._reader.execute(_query(table, rows, reverse), [*values, limit]).fetchall()
-        except sqlite3.OperationalError as error:
-            raise StorageUnavailable(str(error)) from error
+        found = self._fetch(_query(table, rows, reverse), [*values, limit])
         for at, kind in enumerate(table.values.values(), len(table.clustering)):
             if kind is Kind.INT_SET:
                 found = [(*row[:at], _members(row[at]), *row[at + 1 :]) for row in found]
         return found
+
+    def _stored(self, table: Table[Any], keys: Sequence[Key]) -> set[Key]:
+        return set(self._fetch(_stored_query(table, len(keys)), list(chain.from_iterable(keys))))
+
+    def _fetch(self, query: str, values: list[Any]) -> list[Any]:
+        try:
+            return self._reader.execute(query, values).fetchall()
+        except sqlite3.OperationalError as error:
+            raise StorageUnavailable(str(error)) from error
 
     async def _transact(self, work: Callable[[sqlite3.Connection], T]) -> T:
         deadline = time.monotonic() + LOCK_WAIT_SECONDS
@@ -133,9 +147,20 @@ class SqliteEngine:
 
 @lru_cache(512)
 def _query(table: Table[Any], rows: str, reverse: bool) -> str:
+    written = [f"@{name}" for name in table.stamps_read]
     return (
-        f"SELECT {quoted([*table.clustering, *table.values])} FROM {table.name} "
+        f"SELECT {quoted([*table.clustering, *table.values, *written])} FROM {table.name} "
         f"WHERE {rows} ORDER BY {ordering(table, reverse)} LIMIT ?"
+    )
+
+
+@lru_cache(512)
+def _stored_query(table: Table[Any], count: int) -> str:
+    key = f"({','.join('?' * len(table.partition))})"
+    same = " AND ".join(f'"{name}" = column{n}' for n, name in enumerate(table.partition, 1))
+    return (
+        f"SELECT * FROM (VALUES {','.join([key] * count)}) "
+        f"WHERE EXISTS (SELECT 1 FROM {table.name} WHERE {same})"
     )
 
 

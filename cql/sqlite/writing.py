@@ -2,7 +2,6 @@
 
 import operator
 import sqlite3
-import time
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cache
@@ -10,6 +9,7 @@ from typing import Any
 
 from msgspec import msgpack
 
+from cql import stamps
 from cql.engine import Delete, Key, Put, Span, Write
 from cql.sqlite.schema import age_column, quoted
 from cql.tables import GRACE_SECONDS, TABLES, Kind, Table
@@ -26,7 +26,7 @@ def where(table: Table[Any], key: Key, span: Span) -> tuple[str, list[Any]]:
 
 
 def expiry_stamp(seconds: int) -> int:
-    return int((time.time() - seconds) * 1_000_000)
+    return stamps.now() - seconds * stamps.SECOND_MICROS
 
 
 def apply(connection: sqlite3.Connection, writes: Iterable[Write]) -> None:

@@ -1,6 +1,7 @@
 """`isotherm check`."""
 
 from contextlib import nullcontext
+from pathlib import Path
 
 import click
 from rich.console import Console
@@ -12,7 +13,6 @@ from resolvers import check as checking
 from resolvers import networks
 from resolvers.context import Context
 from resolvers.service import Service
-from resolvers.settling import journal
 from resolvers.settling.comparing import Difference
 from resolvers.timeline.times import write_time
 
@@ -20,10 +20,12 @@ SHOWN = 20
 
 
 @click.command()
-@click.option("--repair", is_flag=True, help="Recompute what differs, and compare again.")
+@click.option(
+    "--repair", is_flag=True, help="Apply what was set aside, and recompute what differs."
+)
 @click.option("--network", "name", help="Only this network.")
 def check(repair: bool, name: str | None) -> None:
-    """Compare all that is derived with the raw rows. Exits 1 if a difference remains."""
+    """Compare all that is derived with the raw rows. Exits 1 if anything is amiss."""
     if not as_administrator(lambda context: _check_all(context, name, repair)):
         raise SystemExit(1)
 
@@ -35,13 +37,18 @@ async def _check_all(context: Context, name: str | None, repair: bool) -> bool:
         chosen = [network for region in regions for network in region.networks]
     else:
         chosen = [await context.network(name, None)]
+    only = None if name is None else chosen[0]
     async with service.settling() if repair else nullcontext():
+        for kept in await checking.set_aside_notes(service, only) if repair else ():
+            outcome = await checking.repair_set_aside(service, kept, Path())
+            click.echo(f"A change that was set aside: {outcome}.")
         outcomes = [await _check(service, network, repair) for network in chosen]
-    if set_aside := await journal.count_set_aside(service.engine):
+    if set_aside := await checking.set_aside_notes(service, only):
         click.echo(
-            f"{set_aside:,} change(s) could not be applied, and were set aside; see the log."
+            f"{len(set_aside):,} change(s) could not be applied, and were set aside. "
+            "The server's log has the cause, and --repair tries them again."
         )
-    return all(outcomes)
+    return all(outcomes) and not set_aside
 
 
 async def _check(service: Service, network: NetworkRow, repair: bool) -> bool:

@@ -63,6 +63,8 @@ class Preview:
 
 @strawberry.type(description="A message that held a rejected event. It is kept for 7 days.")
 class RejectedMessage:
+    id: strawberry.ID = attribute("What `discardRejectedMessages` takes.")
+
     @field(DateTime, "Its time of arrival.")
     @staticmethod
     def received_at(kept: Parent[StoredRejection]) -> int:
@@ -82,4 +84,8 @@ class RejectedMessage:
 @strawberry.type(description="Counts of messages.")
 class RetryResult:
     passed: int = attribute("Those that are now stored whole, and have left the list.")
-    remaining: int = attribute("Those that still hold a rejected event.")
+    remaining: int = attribute("Those that were tried, and still hold a rejected event.")
+    cursor: str | None = attribute("Give it as `after` to go on. Null: every message was tried.")
+    warnings: list[Problem] = attribute(
+        "What is amiss in the events that are now stored. A pointer begins with the message's `id`."
+    )

@@ -20,6 +20,8 @@ from resolvers.ingest import Message
 from resolvers.stores.keys import NewKey
 from resolvers.timeline.ranges import TimeRange
 
+GoOn = Annotated[str | None, argument("The `cursor` of the call before.")]
+
 
 @strawberry.type(description="All but `ingest` answer only when what is derived has caught up.")
 class Mutation:
@@ -45,14 +47,23 @@ class Mutation:
 
     @field(
         RetryResult,
-        "Runs the kept messages through the network's present mapping; "
-        "those that now pass leave the list.",
+        "Runs the kept messages through the network's present mapping, oldest first; those that "
+        "now pass leave the list. Corrections and deletions made since their rejection stand.",
     )
     @staticmethod
     async def retry_rejected_messages(
-        info: MutationInfo, network: NetworkName
+        info: MutationInfo, network: NetworkName, after: GoOn = None
     ) -> rejected.RetryResult:
-        return await rejected.retry(info.context, network)
+        return await rejected.retry(info.context, network, after)
+
+    @field(int, "Removes rejected messages, and gives how many there were.")
+    @staticmethod
+    async def discard_rejected_messages(
+        info: MutationInfo,
+        network: NetworkName,
+        ids: Annotated[list[strawberry.ID] | None, argument("Up to 10,000. Left out: all.")] = None,
+    ) -> int:
+        return await rejected.discard(info.context, network, ids)
 
     @field(Network, "Makes a network. Needs a MANAGE key that is tied to none.")
     @staticmethod

@@ -74,6 +74,11 @@ def position_of(network: NetworkRow, cursor: str | None) -> Position | None:
             "Arrivals are kept for a day, and this cursor is older. Take a new one, without "
             "`after`, and read what was missed from `Sensor.temperatures`."
         )
+    if position and position.floor > clock.stamp():
+        raise CursorExpired(
+            "This cursor is later than anything in the database, which may have been restored "
+            "from a backup. Take a new one, without `after`, and read `Sensor.temperatures` again."
+        )
     return position
 
 

@@ -15,6 +15,8 @@ T = TypeVar("T")
 log = logging.getLogger("isotherm")
 
 RETRY_SECONDS = 1
+# After these, the same work may well succeed.
+PASSING_ERRORS = (StorageUnavailable, Unavailable)
 # An outage is told of now and then, and not on every attempt.
 _recently_told: TTLCache[str, bool] = TTLCache(100, ttl=30)
 
@@ -42,7 +44,7 @@ async def attempt(what: str, work: Awaitable[object]) -> bool:
     except Exception as error:
         if what not in _recently_told:
             _recently_told[what] = True
-            if isinstance(error, StorageUnavailable | Unavailable):
+            if isinstance(error, PASSING_ERRORS):
                 log.warning("%s failed, and will be tried again: %s", what, error)
             else:
                 log.exception("%s failed, and will be tried again", what)

@@ -1,5 +1,61 @@
-"""Keeping what is derived equal to what is stored.
+"""Settling: keeping what is derived equal to what is stored, whatever fails.
 
-A change is a note. The journal records it, `applying` writes its rows, and a pass later
-recomputes whatever it touched from the raw rows. docs/data-model.md says why this is enough.
+Terms
+-----
+raw rows     Events and temperatures, as they were sent.
+derived      Hourly rows, summaries, first and latest readings, and a network's count of sensors.
+worker       A process of a server. Any number share a database, and none is in charge.
+stamp        A write's timestamp. Of two writes to a cell the greater stamp wins, in whichever
+             order they land, and a tombstone beats every write with a stamp no greater.
+skew         The most by which two workers' stamps differ at one instant: 100 ms.
+note         One change, such as some events or a deletion, with its stamp.
+journal      A worker's stored list of notes, with a heartbeat each second.
+to apply     To write a note's raw rows. Doing so again is a replay.
+dirty hours  The hours of each sensor whose raw rows a note may have changed.
+pass         Reading the raw rows of dirty hours, and overwriting what is derived from them.
+done         A note that has had its last pass, and may leave the journal.
+to adopt     To replay and settle the notes of a journal whose heartbeat has stopped.
+lane         Live data or backfill. Each network has a line of notes in each.
+
+Invariants
+----------
+1. Stamps only rise, also across restarts, and workers agree on them within the skew. No host's
+   time of day enters into it while the database is in use.
+2. A note's writes carry stamps that the note fixes, and it is applied until all of them succeed.
+   So a replay, or a timed-out write that lands later, changes nothing.
+3. A note is recorded before any of its rows is written, and stays until it is done. It counts as
+   recorded only within 15 s of a stored heartbeat, the lease. A journal is adopted after 30 s of
+   silence, and only up to the lease's end. So an adopter sees every note that it removes, and a
+   worker that was only paused can go on writing.
+4. A pass takes its stamp before it reads, and writes at that stamp. A note is done only after a
+   pass that began more than the skew after its writes. That pass beats every one that missed them.
+5. An hour is marked dirty before any of its temperatures is written or deleted. A deletion
+   therefore touches only the hours in which it found events. If its marks are lost in a crash,
+   the sensor's summaries tell the adopter which hours those were.
+6. A write that comes late, as a replay, a retry or a remap does, keeps the stamp of its arrival,
+   and brings the tombstones of the deletions that were recorded since. So it undoes neither a
+   correction nor a deletion.
+7. A pass leaves a first or latest reading alone if that lies beyond its dirty hours. One that
+   races a deletion could thus keep a deleted reading, so a deletion gets two passes in a row.
+8. What cannot be done is set aside, and holds up nothing else: a note that the database refuses
+   or that this release cannot read, and the sensors on which a pass keeps failing.
+9. A sensor is counted by a pass. Until then it has no latest reading, or bears a deletion's mark.
+   A pass recounts if its notes registered such a sensor, or if it gives one its first latest.
+
+Two workers
+-----------
+A stores 10 and B stores 20, in one hour of one sensor. Times are seconds, and stamps.
+
+  time  worker A                              worker B                        the hour's mean
+   0.0  records note a; writes 10; answers                                    none
+   1.0  a pass takes stamp 1.0 and reads
+        {10}; A freezes before it writes
+   1.5                                        records b; writes 20; answers
+   2.5                                        a pass reads {10, 20}, and      15, at stamp 2.5
+                                              writes; b is done
+  31.0                                        adopts A's journal, replays a
+  32.0                                        a pass reads {10, 20}, and      15, at stamp 32.0
+                                              writes; a is done
+  40.0  wakes, and writes the mean of {10}                                    15 still: stamp 1.0
+        at stamp 1.0                                                          loses (invariant 4)
 """

@@ -1,21 +1,21 @@
-"""One network's applied notes, and when they get their pass."""
+"""The applied notes of one network and lane, and when they get their pass."""
 
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
-from functools import partial
 
-from resolvers.base.tasks import persist
 from resolvers.settling.dirty import DirtyHours
 from resolvers.timeline.clock import SKEW_SECONDS
 
-# A pass that begins this long after a write outranks every pass that missed the write.
+# A pass that begins this long after a write outranks every pass that missed it (invariant 4).
 RIPE_SECONDS = 1.0
 GROUP_SECONDS = 0.25
 # While notes keep coming, passes take about a tenth of the time, and each serves many notes.
 REST_PER_PASS_SECOND = 9
 LONGEST_REST_SECONDS = 8
+
+RunPass = Callable[[DirtyHours], Awaitable[None]]
 
 
 @dataclass(eq=False)
@@ -26,15 +26,13 @@ class NoteGroup:
     positions: list[int]
     opened: float = field(default_factory=time.monotonic)
     applied: float = field(default_factory=time.monotonic)
-    sealed: bool = False
-    seen: bool = False
+    # A pass has taken it up, so no further note may join.
+    is_sealed: bool = False
+    had_early_pass: bool = False
 
 
 class Backlog:
-    def __init__(
-        self, run_pass: Callable[[DirtyHours], Awaitable[None]], finish: Callable[[list[int]], None]
-    ) -> None:
-        self._run_pass = run_pass
+    def __init__(self, finish: Callable[[list[int]], None]) -> None:
         self._finish = finish
         self._groups: list[NoteGroup] = []
         self._early_pass = asyncio.Lock()
@@ -44,8 +42,8 @@ class Backlog:
         return time.monotonic() - self._groups[0].opened if self._groups else 0
 
     @property
-    def size(self) -> int:
-        return sum(group.dirty.size for group in self._groups)
+    def sensor_days(self) -> int:
+        return sum(group.dirty.sensor_days for group in self._groups)
 
     @property
     def registrations(self) -> int:
@@ -54,14 +52,14 @@ class Backlog:
     def add(self, dirty: DirtyHours, position: int) -> None:
         now = time.monotonic()
         last = self._groups[-1] if self._groups else None
-        if last and not last.sealed and now < last.opened + GROUP_SECONDS:
+        if last and not last.is_sealed and now < last.opened + GROUP_SECONDS:
             last.dirty.include(dirty)
             last.positions.append(position)
             last.applied = now
         else:
             self._groups.append(NoteGroup(dirty, [position]))
 
-    async def drain(self) -> None:
+    async def drain(self, run_pass: RunPass) -> None:
         """Runs passes until no note is left."""
         rested = 0.0
         while self._groups:
@@ -73,32 +71,33 @@ class Backlog:
                 continue
             ripe = self._applied_before(now - RIPE_SECONDS)
             dirty = DirtyHours.joined([group.dirty for group in ripe])
-            await persist("Settling", partial(self._run_pass, dirty))
+            await run_pass(dirty)
             del self._groups[: len(ripe)]
             self._finish([position for group in ripe for position in group.positions])
             took = time.monotonic() - now
             rested = now + took + min(REST_PER_PASS_SECOND * took, LONGEST_REST_SECONDS)
 
-    async def settle(self) -> None:
+    async def settle(self, run_pass: RunPass) -> None:
         """An early pass over all that is applied so far. The notes still get their ordinary one."""
         awaited = self._applied_before(time.monotonic())
         await asyncio.sleep(SKEW_SECONDS + 0.005)
         async with self._early_pass:
-            if any(not group.seen and group in self._groups for group in awaited):
+            if any(not group.had_early_pass and group in self._groups for group in awaited):
                 groups = self._applied_before(time.monotonic() - SKEW_SECONDS)
-                unseen = [group for group in groups if not group.seen]
+                unseen = [group for group in groups if not group.had_early_pass]
                 dirty = DirtyHours.joined([group.dirty for group in unseen])
                 try:
-                    await self._run_pass(dirty)
+                    await run_pass(dirty)
                 except BaseException:
-                    # The pass may have removed the sign by which it knew to recount.
+                    # It may have given a new sensor its latest reading, by whose absence the
+                    # next pass would have known to recount (invariant 9).
                     unseen[0].dirty.recount |= dirty.recount
                     raise
                 for group in unseen:
-                    group.seen = True
+                    group.had_early_pass = True
 
     def _applied_before(self, time: float) -> list[NoteGroup]:
         groups = [group for group in self._groups if group.applied <= time]
         for group in groups:
-            group.sealed = True
+            group.is_sealed = True
         return groups

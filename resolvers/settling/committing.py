@@ -10,16 +10,15 @@ from msgspec import Struct
 from cql.rows import NetworkRow, Property
 from resolvers.base.tasks import Tasks
 from resolvers.flattening import Event
-from resolvers.settling.notes import NOTE_BYTES, Ingested, StoredEvent, in_notes
+from resolvers.settling.lanes import Lane, lane_of_events
+from resolvers.settling.notes import NOTE_BYTES, ROW_OVERHEAD_BYTES, Ingested, StoredEvent, in_notes
 from resolvers.settling.settler import Settler
 
-NOTES_AT_ONCE = 4
+NOTES_AT_ONCE = {Lane.LIVE: 4, Lane.BACKFILL: 2}
 # Less than this waits for the note in flight, and gains more by sharing the next.
 WORTH_A_NOTE_BYTES = NOTE_BYTES // 16
 # Senders that were just answered tend to be back in a moment, and can then share the next note.
 LINGER_SECONDS = 0.004
-# Keeps a note under 5,000 events, whose rows the engine can write atomically.
-EVENT_OVERHEAD = 210
 
 
 class _Share(Struct):
@@ -31,6 +30,7 @@ class _Share(Struct):
 
 @dataclass
 class _Queue:
+    lane: Lane
     waiting: deque[tuple[_Share, asyncio.Future[None]]] = field(default_factory=deque)
     size: int = 0
     writers: int = 0
@@ -47,7 +47,7 @@ class _Queue:
 class Committer:
     def __init__(self, settler: Settler) -> None:
         self._settler = settler
-        self._queues: dict[bytes, _Queue] = {}
+        self._queues: dict[tuple[bytes, Lane], _Queue] = {}
         self._tasks = Tasks()
 
     async def store(
@@ -57,15 +57,19 @@ class Committer:
         locations: dict[str, tuple[float, float]],
         properties: list[Property],
     ) -> None:
-        outcomes = [self._add(network, share) for share in _shares(events, locations, properties)]
+        lane = lane_of_events(events)
+        shares = _shares(events, locations, properties)
+        outcomes = [self._add(network, lane, share) for share in shares]
         await (outcomes[0] if len(outcomes) == 1 else asyncio.gather(*outcomes))
 
-    def _add(self, network: NetworkRow, share: _Share) -> asyncio.Future[None]:
-        queue = self._queues.get(network.id) or self._queues.setdefault(network.id, _Queue())
+    def _add(self, network: NetworkRow, lane: Lane, share: _Share) -> asyncio.Future[None]:
+        key = network.id, lane
+        queue = self._queues.get(key) or self._queues.setdefault(key, _Queue(lane))
         outcome = asyncio.get_running_loop().create_future()
         queue.waiting.append((share, outcome))
         queue.size += share.size
-        if not queue.writers or (queue.writers < NOTES_AT_ONCE and queue.size > WORTH_A_NOTE_BYTES):
+        is_worth_another = queue.writers < NOTES_AT_ONCE[lane] and queue.size > WORTH_A_NOTE_BYTES
+        if not queue.writers or is_worth_another:
             queue.writers += 1
             self._tasks.start(self._write(network, queue))
         return outcome
@@ -75,11 +79,11 @@ class Committer:
             taken = []
             failure = None
             try:
-                await self._settler.wait_for_room(network.id)
+                await self._settler.wait_for_room(network.id, queue.lane)
                 taken = queue.take(NOTE_BYTES)
                 # A request that has run out of time is not waiting any more.
                 if shares := [share for share, outcome in taken if not outcome.done()]:
-                    await self._settler.submit(_note(network, shares))
+                    await self._settler.submit(_note(network, shares), queue.lane)
             except Exception as error:
                 # Those still waiting would meet the same, each after a timeout of its own.
                 taken += queue.take(float("inf"))
@@ -91,7 +95,7 @@ class Committer:
                 await asyncio.sleep(LINGER_SECONDS)
         queue.writers -= 1
         if not queue.writers:
-            del self._queues[network.id]
+            del self._queues[network.id, queue.lane]
 
 
 def _shares(
@@ -107,15 +111,15 @@ def _shares(
 
 
 def _event_size(event: StoredEvent) -> int:
-    return len(event[0]) + len(event[3]) + EVENT_OVERHEAD
+    return len(event[0]) + len(event[3]) + ROW_OVERHEAD_BYTES
 
 
 def _location_size(location: tuple[str, object]) -> int:
-    return len(location[0]) + EVENT_OVERHEAD
+    return len(location[0]) + ROW_OVERHEAD_BYTES
 
 
 def _property_size(listed: Property) -> int:
-    return len(listed.name) + len(listed.column) + EVENT_OVERHEAD
+    return len(listed.name) + len(listed.column) + ROW_OVERHEAD_BYTES
 
 
 def _note(network: NetworkRow, shares: list[_Share]) -> Ingested:

@@ -1,23 +1,24 @@
 """Comparing all that is derived with the raw rows."""
 
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterator
 
 from msgspec import Struct
 
-from cql.engine import EVERYTHING, Engine, Span
+from cql.engine import EVERYTHING, Engine, Span, together
 from cql.rows import NetworkRow, SensorRow
 from cql.tables import SENSORS_BY_NETWORK, SUMMARIES_BY_SENSOR, TEMPERATURES_BY_NETWORK
 from resolvers.settling import raw
 from resolvers.stores import sensors as sensor_store
 from resolvers.stores import summaries
-from resolvers.stores.reader import Reader
+from resolvers.stores.reader import Reader, read_partitions
 from resolvers.timeline import clock
 from resolvers.timeline.clock import DAY_MS, HOUR_MS
 from resolvers.timeline.ranges import TimeRange
 
-SENSORS_AT_ONCE = 200
+SENSOR_DAYS_AT_ONCE = 2_000
+READS_AT_ONCE = 8
 
-# Told the days that are done, and how many there are.
+# Told the months that are done, and how many there are.
 Progress = Callable[[int, int], None]
 
 
@@ -46,11 +47,17 @@ class Comparison:
         months = sorted(
             {month for sensor in sensors for month in sensor.months} | set(network.shards)
         )
-        days = list(clock.days_in(months, None, None))
-        for done, day in enumerate(days, 1):
-            async for difference in self._day(day, sensors):
-                yield difference
-            progress(done, len(days))
+        for done, month in enumerate(months, 1):
+            shards = network.shards.get(month, 1)
+            by_shard: list[list[SensorRow]] = [[] for _ in range(shards)]
+            for sensor in sensors:
+                if month in sensor.months:
+                    by_shard[summaries.shard_of(sensor.name, shards)].append(sensor)
+            for shard, members in enumerate(by_shard):
+                for times in _stretches(month, len(members)):
+                    async for difference in self._shard(shard, members, times):
+                        yield difference
+            progress(done, len(months))
         for sensor in sensors:
             if sensor.first_reading_at != (first := self._oldest.get(sensor.name)):
                 yield Difference("first reading", sensor.name, None, first)
@@ -58,45 +65,62 @@ class Comparison:
             if latest != (newest := self._newest.get(sensor.name)):
                 yield Difference("latest reading", sensor.name, None, newest)
 
-    async def _day(self, day: int, sensors: list[SensorRow]) -> AsyncIterator[Difference]:
-        times = TimeRange(day * DAY_MS, (day + 1) * DAY_MS)
-        shards = self._network.shards.get(clock.month_of(day), 1)
-        by_shard: list[list[SensorRow]] = [[] for _ in range(shards)]
-        for sensor in sensors:
-            if clock.month_of(day) in sensor.months and day in sensor_store.days(sensor, times):
-                by_shard[summaries.shard_of(sensor.name, shards)].append(sensor)
-        for shard, members in enumerate(by_shard):
-            reader = Reader(self._engine, TEMPERATURES_BY_NETWORK)
-            rows = await reader.all((self._network.id, day, shard))
-            hourly = {(sensor, hour): cell for hour, sensor, cell in rows}
-            for at in range(0, len(members), SENSORS_AT_ONCE):
-                async for difference in self._sensors(
-                    day, members[at : at + SENSORS_AT_ONCE], hourly
-                ):
-                    yield difference
-            for name, hour in hourly:
-                yield Difference("hourly row", name, hour, None)
-
-    async def _sensors(
-        self, day: int, sensors: list[SensorRow], hourly: dict[tuple[str, int], bytes]
+    async def _shard(
+        self, shard: int, sensors: list[SensorRow], times: Span
     ) -> AsyncIterator[Difference]:
-        """Takes the rows that it compares out of `hourly`."""
-        network_id, midnight = self._network.id, day * DAY_MS
-        names = [sensor.name for sensor in sensors]
-        years = [(network_id, name, clock.year_of(day)) for name in names]
-        recomputed = await raw.summarize(self._engine, network_id, names, day, EVERYTHING)
-        stored = await self._engine.read_each(
-            SUMMARIES_BY_SENSOR, years, Span(within=(midnight,)), 1
-        )
-        for sensor, truth, rows in zip(sensors, recomputed, stored, strict=True):
+        """Some whole days of one month."""
+        engine, network_id = self._engine, self._network.id
+        days = range(times.start // DAY_MS, times.stop // DAY_MS)
+        keys = [(network_id, day, shard) for day in days]
+        hourly = {
+            (sensor, hour): cell
+            for rows in await read_partitions(engine, TEMPERATURES_BY_NETWORK, keys, EVERYTHING)
+            for hour, sensor, cell in rows
+        }
+        years = [(network_id, sensor.name, clock.year_of(days[0])) for sensor in sensors]
+        summarized = {
+            (sensor.name, midnight + hour * HOUR_MS): cell
+            for sensor, rows in zip(
+                sensors,
+                await read_partitions(engine, SUMMARIES_BY_SENSOR, years, times),
+                strict=True,
+            )
+            for midnight, *cells in rows
+            for hour, cell in enumerate(cells)
+            if cell
+        }
+        deleted = {sensor.name for sensor in sensors if not sensor.alive}
+        expected: dict[tuple[str, int], bytes] = {}
+        async for name, day, truth in self._recomputed(sensors, TimeRange(times.start, times.stop)):
+            expected |= {(name, hour): cell for hour, cell in truth.cells.items()}
             if truth.oldest and truth.newest:
-                self._oldest.setdefault(sensor.name, truth.oldest[0])
-                self._newest[sensor.name] = truth.newest
-                if not sensor.alive:
-                    yield Difference("readings of a deleted sensor", sensor.name, midnight, None)
-            for column, hour in enumerate(range(midnight, midnight + DAY_MS, HOUR_MS), 1):
-                expected = truth.cells.get(hour)
-                if hourly.pop((sensor.name, hour), None) != expected:
-                    yield Difference("hourly row", sensor.name, hour, expected)
-                if (rows[0][column] if rows else None) != expected:
-                    yield Difference("summary", sensor.name, hour, expected)
+                self._oldest[name] = min(truth.oldest[0], self._oldest.get(name, truth.oldest[0]))
+                self._newest[name] = max(truth.newest, self._newest.get(name, truth.newest))
+                if name in deleted:
+                    yield Difference("readings of a deleted sensor", name, day * DAY_MS, None)
+        for what, stored in (("hourly row", hourly), ("summary", summarized)):
+            for name, hour in sorted({key for key, _ in stored.items() ^ expected.items()}):
+                yield Difference(what, name, hour, expected.get((name, hour)))
+
+    async def _recomputed(
+        self, sensors: list[SensorRow], times: TimeRange
+    ) -> AsyncIterator[tuple[str, int, raw.Summarized]]:
+        spans = (
+            (sensor.name, dict.fromkeys(sensor_store.days(sensor, times), EVERYTHING))
+            for sensor in sensors
+        )
+        reads = list(raw.reads(self._network.id, spans))
+        for at in range(0, len(reads), READS_AT_ONCE):
+            some = reads[at : at + READS_AT_ONCE]
+            answers = await together(raw.summarize(self._engine, *read) for read in some)
+            for (keys, _), found in zip(some, answers, strict=True):
+                for (_, name, day), truth in zip(keys, found, strict=True):
+                    yield name, day, truth
+
+
+def _stretches(month: int, sensors: int) -> Iterator[Span]:
+    """The month, in as few parts as memory allows."""
+    first, end = clock.first_day_of(month), clock.first_day_of(month + 1)
+    step = max(SENSOR_DAYS_AT_ONCE // max(sensors, 1), 1)
+    for day in range(first, end, step):
+        yield Span(day * DAY_MS, min(day + step, end) * DAY_MS)

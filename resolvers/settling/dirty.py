@@ -1,11 +1,32 @@
 """What notes have left for a pass to recompute."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
 
-from resolvers.settling.notes import Note
+from resolvers.settling.notes import Note, Repaired
+from resolvers.timeline.clock import DAY_MS, HOUR_MS
 
-ALL_HOURS = 2**24 - 1
+# Some hours of a UTC day: a bit for each.
+Hours = int
+
+ALL_HOURS: Hours = 2**24 - 1
+# A further bit: the day's summary is rewritten as one row, whichever of its hours are dirty.
+WHOLE_DAY: Hours = 2**24
+
+
+def hours_of(times: Iterable[int]) -> Hours:
+    hours = 0
+    for time in times:
+        hours |= 1 << time % DAY_MS // HOUR_MS
+    return hours
+
+
+def each_hour(hours: Hours) -> Iterator[int]:
+    hours &= ALL_HOURS
+    while hours:
+        lowest = hours & -hours
+        yield lowest.bit_length() - 1
+        hours ^= lowest
 
 
 @dataclass
@@ -13,9 +34,9 @@ class DirtyHours:
     network_id: bytes
     network_name: str
     oldest_stamp: int
-    # Day, then sensor, to a bit for each hour whose temperatures changed. No bits: only events.
-    days: dict[int, dict[str, int]] = field(default_factory=dict)
-    # Sensors whose first and latest readings may have moved inward.
+    # Day, then sensor, to the hours whose temperatures changed. No hours: only events did.
+    days: dict[int, dict[str, Hours]] = field(default_factory=dict)
+    # Sensors that lost readings, so that their first and latest may have moved inward.
     shrunk: set[str] = field(default_factory=set)
     # How many times a sensor that may be new was written.
     registrations: int = 0
@@ -30,18 +51,17 @@ class DirtyHours:
     @classmethod
     def joined(cls, parts: list["DirtyHours"]) -> "DirtyHours":
         whole = cls(parts[0].network_id, parts[0].network_name, parts[0].oldest_stamp)
-        for dirty in parts:
-            whole.include(dirty)
+        for part in parts:
+            whole.include(part)
         return whole
 
     @property
-    def size(self) -> int:
+    def sensor_days(self) -> int:
         return sum(map(len, self.days.values()))
 
-    def rebuild(self, sensor: str, days: Iterable[int]) -> None:
-        self.shrunk.add(sensor)
-        for day in days:
-            self.days.setdefault(day, {})[sensor] = ALL_HOURS
+    def mark(self, sensor: str, day: int, hours: Hours) -> None:
+        sensors = self.days.setdefault(day, {})
+        sensors[sensor] = sensors.get(sensor, 0) | hours
 
     def include(self, other: "DirtyHours") -> None:
         for day, theirs in other.days.items():
@@ -53,3 +73,22 @@ class DirtyHours:
         self.registrations += other.registrations
         self.recount |= other.recount
         self.shards |= other.shards
+
+    def by_sensor(self) -> dict[str, dict[int, Hours]]:
+        found: dict[str, dict[int, Hours]] = {name: {} for name in self.shrunk}
+        for day, sensors in self.days.items():
+            for sensor, hours in sensors.items():
+                found.setdefault(sensor, {})[day] = hours
+        return found
+
+    def only(self, sensors: set[str]) -> "DirtyHours":
+        days = {
+            day: {name: hours for name, hours in theirs.items() if name in sensors}
+            for day, theirs in self.days.items()
+        }
+        return replace(self, days=days, shrunk=self.shrunk & sensors)
+
+    def as_note(self) -> Repaired:
+        """One that asks for the same pass. It has no stamp, so the same days give the same note."""
+        days = {name: sorted(days) for name, days in sorted(self.by_sensor().items())}
+        return Repaired(self.network_id, self.network_name, 0, days)

@@ -1,9 +1,4 @@
-"""This worker's redo log, and the reading of the logs that other workers left behind.
-
-A note counts as recorded only if it was stored within 15 s of a heartbeat that was stored before
-it. A journal is adopted after 30 s of silence, and only up to 15 s past its last heartbeat. So an
-adopter sees every note that it deletes, and a worker that was only paused can go on writing.
-"""
+"""This worker's redo log, and the reading of the logs that other workers left behind."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -15,18 +10,16 @@ from cql import migrations
 from cql.engine import EVERYTHING, Delete, Engine, Put, Span, Write
 from cql.tables import JOURNALS, NOTES_BY_JOURNAL, ONE_BUCKET
 from resolvers.base import metrics
+from resolvers.settling.timings import DEFAULT_TIMINGS, Timings
+from resolvers.stores import clocks
 from resolvers.stores.reader import Reader
 from resolvers.timeline import clock
 from resolvers.timeline.clock import SECOND_MICROS
 
-LEASE_MICROS = 15 * SECOND_MICROS
-SILENCE_MICROS = 30 * SECOND_MICROS
+HEARTBEAT_SECONDS = 1
 BUCKET_MICROS = 5 * SECOND_MICROS
 # An idle worker has no journal, and so writes nothing and leaves nothing to adopt.
 IDLE_MICROS = 10 * SECOND_MICROS
-
-# Where the notes that could not be applied are kept.
-SET_ASIDE = (bytes(16), 0)
 
 
 class Heartbeat(Struct, frozen=True):
@@ -37,21 +30,20 @@ class Heartbeat(Struct, frozen=True):
     # None: format version 1.
     format_version: int | None
 
-    @property
-    def is_silent(self) -> bool:
-        return clock.stamp() > self.stamp + SILENCE_MICROS
+    def is_silent(self, timings: Timings) -> bool:
+        return clock.stamp() > self.stamp + timings.silence_seconds * SECOND_MICROS
 
-    @property
-    def buckets(self) -> range:
-        return range(
-            self.done_before // BUCKET_MICROS, (self.stamp + LEASE_MICROS) // BUCKET_MICROS + 1
-        )
+    def buckets(self, timings: Timings) -> range:
+        """Where its recorded notes are: an adopter goes no further than the lease (invariant 3)."""
+        lease_end = self.stamp + int(timings.lease_seconds * SECOND_MICROS)
+        return range(self.done_before // BUCKET_MICROS, lease_end // BUCKET_MICROS + 1)
 
 
 class Journal:
-    def __init__(self, engine: Engine) -> None:
+    def __init__(self, engine: Engine, timings: Timings = DEFAULT_TIMINGS) -> None:
         self.id = uuid4().bytes
         self._engine = engine
+        self._timings = timings
         # Positions, least first.
         self._unfinished: dict[int, None] = {}
         self._buckets: set[int] = set()
@@ -63,20 +55,24 @@ class Journal:
     def is_done(self) -> bool:
         return not self._unfinished
 
+    @property
+    def is_beating(self) -> bool:
+        """Whether the database is taking this worker's heartbeats."""
+        return clock.stamp() < self._last_beat + 2 * HEARTBEAT_SECONDS * SECOND_MICROS
+
     async def record(self, note: bytes) -> int:
-        """The note's position. Once this returns, the note will be done, by us or an adopter."""
+        """The note's position. Once this returns, we or an adopter will do it (invariant 3)."""
         while True:
-            lease_end = self._last_beat + LEASE_MICROS
+            lease_end = self._last_beat + self._timings.lease_seconds * SECOND_MICROS
             if clock.stamp() >= lease_end:
                 self._last_note = clock.stamp()
                 await self.beat()
                 continue
             position = self.reserve()
-            self._buckets.add(position // BUCKET_MICROS)
+            self._buckets.add(bucket := position // BUCKET_MICROS)
+            put = Put(NOTES_BY_JOURNAL, (self.id, bucket), ("note",), [(position, note)], position)
             try:
-                await self._engine.write(
-                    [_put((self.id, position // BUCKET_MICROS), position, note)]
-                )
+                await self._engine.write([put])
             except BaseException:
                 self.finish([position])
                 raise
@@ -85,7 +81,7 @@ class Journal:
             self.finish([position])
 
     def reserve(self) -> int:
-        """A position alone, for a note that is kept in an adopted journal."""
+        """A position alone, for a note that is kept elsewhere until it is done."""
         self._last_note = position = clock.stamp()
         self._unfinished[position] = None
         self._report()
@@ -98,9 +94,6 @@ class Journal:
 
     def is_unfinished(self, position: int) -> bool:
         return position in self._unfinished
-
-    async def set_aside(self, position: int, note: bytes) -> None:
-        await self._engine.write([_put(SET_ASIDE, position, note)])
 
     async def beat(self) -> None:
         """Also deletes the buckets that are done: whole, so that no read meets their tombstones."""
@@ -116,9 +109,9 @@ class Journal:
             done_before = next(iter(self._unfinished), stamp)
             done = {bucket for bucket in self._buckets if bucket < done_before // BUCKET_MICROS}
             row = (self.id, stamp, done_before, migrations.VERSION)
+            heartbeat = Put(JOURNALS, ONE_BUCKET, tuple(JOURNALS.values), [row], stamp)
             await self._engine.write(
-                _bucket_deletions(self.id, done),
-                [Put(JOURNALS, ONE_BUCKET, tuple(JOURNALS.values), [row], stamp)],
+                _bucket_deletions(self.id, done), [heartbeat, clocks.put_latest(stamp)]
             )
             self._buckets -= done
             self._last_beat = stamp
@@ -140,33 +133,22 @@ async def heartbeats(engine: Engine) -> list[Heartbeat]:
     return [Heartbeat(*row) for row in await Reader(engine, JOURNALS).all(ONE_BUCKET)]
 
 
-async def notes_of(engine: Engine, last: Heartbeat) -> AsyncIterator[bytes]:
+async def notes_of(engine: Engine, last: Heartbeat, timings: Timings) -> AsyncIterator[bytes]:
     reader = Reader(engine, NOTES_BY_JOURNAL)
-    for bucket in last.buckets:
+    for bucket in last.buckets(timings):
         async for rows in reader.scan([((last.journal, bucket), Span(last.done_before))]):
             for _, note in rows:
                 yield note
 
 
-async def count_set_aside(engine: Engine) -> int:
-    pages = Reader(engine, NOTES_BY_JOURNAL).scan([(SET_ASIDE, EVERYTHING)])
-    return sum([len(rows) async for rows in pages])
-
-
-async def remove_adopted(engine: Engine, last: Heartbeat) -> None:
+async def remove_adopted(engine: Engine, last: Heartbeat, timings: Timings) -> None:
     # At the heartbeat's own stamp, so that a later one survives.
-    await _remove(engine, last.journal, set(last.buckets), last.stamp)
+    await _remove(engine, last.journal, set(last.buckets(timings)), last.stamp)
 
 
 async def _remove(engine: Engine, journal: bytes, buckets: set[int], stamp: int) -> None:
-    await engine.write(
-        _bucket_deletions(journal, buckets),
-        [Delete(JOURNALS, ONE_BUCKET, Span(within=(journal,)), stamp)],
-    )
-
-
-def _put(key: tuple[bytes, int], position: int, note: bytes) -> Put:
-    return Put(NOTES_BY_JOURNAL, key, ("note",), [(position, note)], position)
+    heartbeat = Delete(JOURNALS, ONE_BUCKET, Span(within=(journal,)), stamp)
+    await engine.write(_bucket_deletions(journal, buckets), [heartbeat, clocks.put_latest(stamp)])
 
 
 def _bucket_deletions(journal: bytes, buckets: set[int]) -> list[Write]:

@@ -1,9 +1,10 @@
 """The changes that the journal holds. Their encoding is part of the storage format."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from typing import Any, Self, TypeVar
 
-from msgspec import Struct, msgpack
+from msgspec import DecodeError, Struct, msgpack
 
 from cql.rows import NetworkRow, Property
 from resolvers.base.limits import MIB
@@ -12,6 +13,8 @@ from resolvers.timeline import clock
 T = TypeVar("T")
 
 NOTE_BYTES = MIB
+# Counted for each row, which keeps a note under the 5,000 events that are written atomically.
+ROW_OVERHEAD_BYTES = 210
 
 # Sensor, time, digest, cell and Celsius.
 StoredEvent = tuple[str, int, bytes, bytes, float | None]
@@ -20,7 +23,7 @@ StoredEvent = tuple[str, int, bytes, bytes, float | None]
 class Note(Struct, frozen=True, tag=True):
     network_id: bytes
     network_name: str
-    # All of its writes carry this, so applying it again changes nothing.
+    # Its writes carry this, so applying it again changes nothing (invariant 2).
     stamp: int
 
     @classmethod
@@ -32,6 +35,17 @@ class Ingested(Note, frozen=True):
     events: list[StoredEvent]
     locations: dict[str, tuple[float, float]]
     properties: list[Property]
+
+
+class Backdated(Note, frozen=True):
+    """Rows that take the place of an earlier arrival, so each begins with a stamp of its own."""
+
+    # Stamp, sensor, time, digest and cell.
+    events: list[tuple[int, str, int, bytes, bytes]] = []
+    # Stamp, sensor, time and Celsius. None removes the temperature.
+    temperatures: list[tuple[int, str, int, float | None]] = []
+    locations: list[tuple[int, str, tuple[float, float]]] = []
+    properties: list[Property] = []
 
 
 class SensorsPut(Note, frozen=True):
@@ -58,10 +72,31 @@ class Repaired(Note, frozen=True):
     days: dict[str, list[int]]
 
 
+class _Header(Struct, frozen=True):
+    """What notes of every kind have, those of later releases too."""
+
+    network_id: bytes
+    network_name: str
+
+
 encode = msgpack.encode
-decode: Callable[[bytes], Note] = msgpack.Decoder(
-    Ingested | SensorsPut | ReadingsDeleted | SensorDeleted | NetworkDeleted | Repaired
+_decode: Callable[[bytes], Note] = msgpack.Decoder(
+    Ingested | Backdated | SensorsPut | ReadingsDeleted | SensorDeleted | NetworkDeleted | Repaired
 ).decode
+
+
+def decode(encoded: bytes) -> Note | None:
+    """None if this release cannot read it."""
+    with suppress(DecodeError, UnicodeError):
+        return _decode(encoded)
+    return None
+
+
+def decode_header(encoded: bytes) -> _Header | None:
+    """None if no release can read it."""
+    with suppress(DecodeError, UnicodeError):
+        return msgpack.decode(encoded, type=_Header)
+    return None
 
 
 def in_notes(items: Iterable[T], size_of: Callable[[T], int]) -> Iterator[list[T]]:

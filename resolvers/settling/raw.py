@@ -1,19 +1,27 @@
 """What the raw rows say, for a pass and for `isotherm check`."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections import defaultdict
+from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
+from itertools import islice
 
 from msgspec import Struct
 
-from cql.engine import Engine, Span
-from cql.tables import TEMPERATURES_BY_SENSOR, Table
+from cql.engine import EVERYTHING, Engine, Key, Span
+from cql.rows import SensorRow
+from cql.tables import EVENTS_BY_SENSOR, TEMPERATURES_BY_SENSOR, Row, Table
+from resolvers.stores import sensors as sensor_store
 from resolvers.stores import summaries
-from resolvers.stores.reader import Reader, Slice
+from resolvers.stores.reader import PARTITIONS_A_READ, read_partitions
+from resolvers.timeline.ranges import TimeRange
 
-# Most sensors have fewer readings in a span; the others are read one by one.
-FIRST_ROWS = 500
+# A sensor with more days to read than this gets requests of its own, each for many days.
+FEW_DAYS = 4
+DAYS_A_PROBE = 100
+EVENT_KEYS = EVENTS_BY_SENSOR.only()
 
 TimedValue = tuple[int, float]
+# Raw partitions, with the span that one request reads of each.
+Read = tuple[list[Key], Span]
 
 
 class Summarized(Struct, gc=False):
@@ -22,34 +30,52 @@ class Summarized(Struct, gc=False):
     newest: TimedValue | None = None
 
 
-async def summarize(
-    engine: Engine, network_id: bytes, sensors: Sequence[str], day: int, span: Span
-) -> list[Summarized]:
-    """Each sensor's readings in a span of whole hours."""
-    keys = [(network_id, sensor, day) for sensor in sensors]
-    found = []
-    for key, rows in zip(
-        keys, await engine.read_each(TEMPERATURES_BY_SENSOR, keys, span, FIRST_ROWS), strict=True
-    ):
-        if not rows:
-            found.append(Summarized({}))
-            continue
-        times, values = map(list, zip(*rows, strict=True))
-        if len(rows) == FIRST_ROWS:
-            rest = (key, Span(span.start, times[-1]))
-            async for page in Reader(engine, TEMPERATURES_BY_SENSOR).scan([rest]):
-                more_times, more_values = zip(*page, strict=True)
-                times += more_times
-                values += more_values
-        times.reverse()
-        values.reverse()
-        found.append(Summarized(summaries.summarize(times, values), (times[0], values[0]), rows[0]))
-    return found
+def reads(network_id: bytes, spans: Iterable[tuple[str, dict[int, Span]]]) -> Iterator[Read]:
+    """Few requests that cover each sensor's span of each of its days."""
+    alike: dict[tuple[int | str, Span], list[Key]] = defaultdict(list)
+    for sensor, days in spans:
+        for day, span in days.items():
+            shared = (sensor, EVERYTHING) if len(days) > FEW_DAYS else (day, span)
+            alike[shared].append((network_id, sensor, day))
+    for (_, span), keys in alike.items():
+        for at in range(0, len(keys), PARTITIONS_A_READ):
+            yield keys[at : at + PARTITIONS_A_READ], span
 
 
-async def first_row(
-    engine: Engine, table: Table[Any], slices: Iterable[Slice], reverse: bool = False
-) -> Any:
-    async for rows in Reader(engine, table).scan(slices, reverse, want=1):
-        return rows[0]
+async def summarize(engine: Engine, keys: Sequence[Key], span: Span) -> list[Summarized]:
+    """Each partition's readings in a span of whole hours."""
+    found = await read_partitions(engine, TEMPERATURES_BY_SENSOR, keys, span)
+    return [_summarized(rows) if rows else Summarized({}) for rows in found]
+
+
+def _summarized(newest_first: list[TimedValue]) -> Summarized:
+    times, values = zip(*reversed(newest_first), strict=True)
+    return Summarized(summaries.summarize(times, values), newest_first[-1], newest_first[0])
+
+
+async def stored_days(
+    engine: Engine,
+    table: Table[Row],
+    sensor: SensorRow,
+    days: Iterable[int],
+    span: Span = EVERYTHING,
+    rows_a_day: int = 1,
+) -> AsyncIterator[tuple[int, list[Row]]]:
+    """Those of the days that hold rows, with their newest. An empty day costs little."""
+    waiting, at_once = iter(days), 1
+    while some := list(islice(waiting, at_once)):
+        keys = [(sensor.network.id, sensor.name, day) for day in some]
+        found = await engine.read_each(table, keys, span, rows_a_day)
+        for day, rows in zip(some, found, strict=True):
+            if rows:
+                yield day, rows
+        at_once = min(10 * at_once, DAYS_A_PROBE)
+
+
+async def outermost(engine: Engine, sensor: SensorRow, newest: bool) -> TimedValue | None:
+    table, days = TEMPERATURES_BY_SENSOR, sensor_store.days(sensor, TimeRange(), newest)
+    async for day, rows in stored_days(engine, table, sensor, days):
+        key = (sensor.network.id, sensor.name, day)
+        if found := rows if newest else await engine.read(table, key, EVERYTHING, 1, reverse=True):
+            return found[0]
     return None

@@ -1,6 +1,6 @@
 """What this worker knows to be stored already, so that ordinary ingest can skip it."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 
 from cachetools import LRUCache
 
@@ -24,15 +24,29 @@ class RegistrationCache:
         self._sensors: LRUCache[tuple[bytes, int], set[str]] = LRUCache(SENSOR_DAYS, _size)
         self._columns: LRUCache[bytes, set[str]] = LRUCache(COLUMNS, _size)
 
-    def unregistered(self, network_id: bytes, day: int, sensors: Iterable[str]) -> list[str]:
-        known = self._sensors.get((network_id, day), ())
-        return [sensor for sensor in sensors if sensor not in known]
+    def unregistered(
+        self, network_id: bytes, sensor_days: Iterable[tuple[str, int]]
+    ) -> dict[str, list[int]]:
+        """The days that each sensor's row may not list yet."""
+        known: dict[int, Container[str]] = {}
+        new: dict[str, list[int]] = {}
+        for sensor, day in sensor_days:
+            if day not in known:
+                known[day] = self._sensors.get((network_id, day), ())
+            if sensor not in known[day]:
+                new.setdefault(sensor, []).append(day)
+        return new
 
-    def registered(self, network_id: bytes, day: int, sensors: Iterable[str]) -> None:
-        known = self._sensors.pop((network_id, day), set())
-        known.update(sensors)
-        if _size(known) <= SENSOR_DAYS:
-            self._sensors[network_id, day] = known
+    def add_days(self, network_id: bytes, days: dict[str, list[int]]) -> None:
+        by_day: dict[int, list[str]] = {}
+        for sensor, theirs in days.items():
+            # A backfill's many days would push out those that live data keeps using.
+            by_day.setdefault(max(theirs), []).append(sensor)
+        for day, sensors in by_day.items():
+            known = self._sensors.pop((network_id, day), set())
+            known.update(sensors)
+            if _size(known) <= SENSOR_DAYS:
+                self._sensors[network_id, day] = known
 
     async def columns(self, network_id: bytes) -> set[str]:
         known = self._columns.get(network_id)
@@ -42,8 +56,8 @@ class RegistrationCache:
             self._keep_columns(network_id, known)
         return known
 
-    def listed(self, network_id: bytes, columns: Iterable[str]) -> None:
-        if network_id in self._columns:
+    def add_columns(self, network_id: bytes, columns: list[str]) -> None:
+        if columns and network_id in self._columns:
             self._keep_columns(network_id, self._columns[network_id].union(columns))
 
     def _keep_columns(self, network_id: bytes, known: set[str]) -> None:

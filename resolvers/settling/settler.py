@@ -1,180 +1,202 @@
-"""Seeing every note through: recorded, applied, settled, whatever fails on the way."""
+"""Seeing every note through: recorded, applied and settled, whatever fails on the way."""
 
 import asyncio
 import logging
+import sys
 import time
+from collections import Counter
 from contextlib import suppress
 from functools import partial
 
 from cql.engine import Engine, StorageUnavailable
 from resolvers.base import metrics
-from resolvers.base.tasks import Tasks, attempt, persist, repeat
+from resolvers.base.tasks import PASSING_ERRORS, Tasks, attempt, persist, repeat
 from resolvers.errors import Unavailable
-from resolvers.settling import journal, notes
+from resolvers.settling import journal, notes, set_aside
 from resolvers.settling.applying import Applier
 from resolvers.settling.backlog import Backlog
 from resolvers.settling.dirty import DirtyHours
-from resolvers.settling.journal import Heartbeat, Journal
+from resolvers.settling.isolating import IsolatedPass
+from resolvers.settling.journal import HEARTBEAT_SECONDS, Journal
+from resolvers.settling.lanes import Lane, lane_of
 from resolvers.settling.passes import run_pass
 from resolvers.settling.registrations import RegistrationCache
+from resolvers.settling.set_aside import Reason
+from resolvers.settling.timings import DEFAULT_TIMINGS, Timings
 from resolvers.stores.networks import NetworkStore
 from resolvers.timeline import clock
 
 log = logging.getLogger("isotherm")
 
-HEARTBEAT_SECONDS = 1
-ADOPTION_SECONDS = 2
 POLL_SECONDS = 0.05
-PASSES_AT_ONCE = 4
 CLOSING_SECONDS = 15
-
-# Ingest waits while settling is this far behind, and is refused if that lasts.
-BEHIND_SECONDS = 15
-BEHIND_SENSOR_DAYS = 200_000
-BEHIND_REPLAYS = 16
-PATIENCE_SECONDS = 20
+PASSES_AT_ONCE = {Lane.LIVE: 4, Lane.BACKFILL: 2}
+# Past this in a lane, the networks that hold more than a few of them wait. It bounds memory.
+MOST_SENSOR_DAYS = 200_000
+FEW_SENSOR_DAYS = 2_000
+MOST_REPLAYS_A_NETWORK = 16
 
 
 class Settler:
     def __init__(
-        self, engine: Engine, networks: NetworkStore, registered: RegistrationCache
+        self,
+        engine: Engine,
+        networks: NetworkStore,
+        registered: RegistrationCache,
+        timings: Timings,
     ) -> None:
+        self.journal = Journal(engine, timings)
         self._engine = engine
         self._networks = networks
-        self._journal = Journal(engine)
+        self._timings = timings
         self._applier = Applier(engine, networks, registered)
-        self._backlogs: dict[bytes, Backlog] = {}
-        self._replays = 0
-        self._passes = asyncio.Semaphore(PASSES_AT_ONCE)
+        self._backlogs: dict[Lane, dict[bytes, Backlog]] = {lane: {} for lane in Lane}
+        self._passes = {lane: asyncio.Semaphore(most) for lane, most in PASSES_AT_ONCE.items()}
+        self._replays: Counter[bytes] = Counter()
         self._tasks = Tasks()
 
     def start(self) -> None:
-        self._tasks.start(repeat("The heartbeat", HEARTBEAT_SECONDS, self._journal.beat))
-        self._tasks.start(repeat("Adopting journals", ADOPTION_SECONDS, self._adopt_silent))
+        self._tasks.start(repeat("The heartbeat", HEARTBEAT_SECONDS, self.journal.beat))
 
     async def close(self) -> None:
         """Settles what it can. What is left stays in the journal, for another worker."""
         deadline = time.monotonic() + CLOSING_SECONDS
-        while not self._journal.is_done and time.monotonic() < deadline:
+        while not self.journal.is_done and time.monotonic() < deadline:
             await asyncio.sleep(POLL_SECONDS)
-        done = self._journal.is_done
+        done = self.journal.is_done
         await self._tasks.cancel()
         if done:
             with suppress(StorageUnavailable):
-                await self._journal.close()
+                await self.journal.close()
 
-    async def submit(self, note: notes.Note) -> None:
+    async def submit(self, note: notes.Note, lane: Lane | None = None) -> None:
         """Returns when the note's rows are stored. It goes on if the caller is cancelled."""
-        task = self._tasks.start(self._record_and_apply(note))
+        task = self._tasks.start(self._record_and_apply(note, lane))
         task.add_done_callback(lambda done: done.cancelled() or done.exception())
         await asyncio.shield(task)
 
-    async def settle(self, network_id: bytes) -> None:
-        """Returns when what is derived includes all that this worker has stored in the network."""
-        if backlog := self._backlogs.get(network_id):
-            await backlog.settle()
+    async def settle(self, network_id: bytes, lane: Lane = Lane.LIVE) -> None:
+        """Returns when what is derived includes all that this worker has stored in the lane."""
+        if backlog := self._backlogs[lane].get(network_id):
+            await backlog.settle(partial(self._run_pass, lane))
 
-    async def wait_for_room(self, network_id: bytes) -> None:
-        deadline = time.monotonic() + PATIENCE_SECONDS
-        while self._is_behind(network_id):
-            if time.monotonic() > deadline or self._replays >= BEHIND_REPLAYS:
+    async def wait_for_room(self, network_id: bytes, lane: Lane) -> None:
+        deadline = time.monotonic() + self._timings.patience_seconds
+        while (is_stuck := self._is_stuck(network_id)) or self._is_behind(network_id, lane):
+            if is_stuck or time.monotonic() > deadline:
                 raise Unavailable("The database is not keeping up. Send the request again shortly.")
             await asyncio.sleep(POLL_SECONDS)
 
     def registrations(self, network_id: bytes) -> int:
         """At least as many as the sensors that this worker has added since the last count."""
-        backlog = self._backlogs.get(network_id)
-        return backlog.registrations if backlog else 0
+        backlogs = (lane.get(network_id) for lane in self._backlogs.values())
+        return sum(backlog.registrations for backlog in backlogs if backlog)
 
     async def released_server_is_running(self) -> bool:
         """Whether a journal shows a server of format version 1. An idle one keeps none."""
-        heartbeats = await journal.heartbeats(self._engine)
-        return any(last.format_version is None and not last.is_silent for last in heartbeats)
-
-    def _is_behind(self, network_id: bytes) -> bool:
-        backlog = self._backlogs.get(network_id)
-        return (
-            self._replays >= BEHIND_REPLAYS
-            or (backlog is not None and backlog.age > BEHIND_SECONDS)
-            or sum(each.size for each in self._backlogs.values()) > BEHIND_SENSOR_DAYS
+        return any(
+            last.format_version is None and not last.is_silent(self._timings)
+            for last in await journal.heartbeats(self._engine)
         )
 
-    async def _record_and_apply(self, note: notes.Note) -> None:
-        position = await self._journal.record(notes.encode(note))
-        try:
-            await self._apply(note, DirtyHours.of(note), position, replay=False)
-        except Exception:
-            self._tasks.start(self._replay(note, position))
-            raise
+    async def adopt(self, note: notes.Note) -> int:
+        """Applies a note of another journal, and gives the position that it is settled under."""
+        position = self.journal.reserve()
+        await self._replay(note, DirtyHours.of(note), position, None)
+        return position
 
-    async def _apply(
-        self, note: notes.Note, dirty: DirtyHours, position: int, replay: bool
-    ) -> None:
-        await self._applier.apply(note, dirty, replay)
-        if not isinstance(note, notes.Ingested | notes.SensorsPut):
-            # A pass leaves a first or latest reading alone if it lies beyond its own changes. One
-            # that still saw a deleted reading there is made good by a second pass, after this.
-            await asyncio.sleep(clock.SKEW_SECONDS)
-            await run_pass(self._engine, self._networks, dirty)
-        self._enqueue(dirty, position)
+    async def try_again(self, note: notes.Note) -> None:
+        """Applies and settles a note that was set aside, or raises."""
+        dirty = DirtyHours.of(note)
+        await self._applier.apply(note, dirty, replay=True)
+        await self._run_first_pass(dirty)
+        await self._run_first_pass(dirty)
 
-    async def _replay(self, note: notes.Note, position: int) -> None:
-        """Until it succeeds, so that a write that timed out and lands later changes nothing."""
-        self._replays += 1
-        metrics.REPLAYED.inc()
-        await persist("Replaying a change", partial(self._apply_or_set_aside, note, position))
-        self._replays -= 1
+    def _is_stuck(self, network_id: bytes) -> bool:
+        return self._replays[network_id] >= MOST_REPLAYS_A_NETWORK
 
-    async def _apply_or_set_aside(self, note: notes.Note, position: int) -> None:
+    def _is_behind(self, network_id: bytes, lane: Lane) -> bool:
+        backlogs = self._backlogs[lane]
+        if (own := backlogs.get(network_id)) is None:
+            return False
+        return own.age > self._timings.behind_seconds or (
+            own.sensor_days > FEW_SENSOR_DAYS
+            and sum(each.sensor_days for each in backlogs.values()) > MOST_SENSOR_DAYS
+        )
+
+    async def _record_and_apply(self, note: notes.Note, lane: Lane | None) -> None:
+        position = await self.journal.record(notes.encode(note))
         dirty = DirtyHours.of(note)
         try:
-            await self._apply(note, dirty, position, replay=True)
-        except (StorageUnavailable, Unavailable):
+            await self._apply(note, dirty, replay=False)
+        except Exception:
+            self._tasks.start(self._replay(note, dirty, position, lane))
+            raise
+        self._enqueue(dirty, position, lane)
+
+    async def _apply(self, note: notes.Note, dirty: DirtyHours, replay: bool) -> None:
+        await self._applier.apply(note, dirty, replay)
+        if dirty.shrunk or isinstance(note, notes.NetworkDeleted | notes.Repaired):
+            await self._run_first_pass(dirty)
+
+    async def _run_first_pass(self, dirty: DirtyHours) -> None:
+        """Of the two that follow a deletion (invariant 7)."""
+        await asyncio.sleep(clock.SKEW_SECONDS)
+        await run_pass(self._engine, self._networks, dirty)
+
+    async def _replay(
+        self, note: notes.Note, dirty: DirtyHours, position: int, lane: Lane | None
+    ) -> None:
+        """Until it succeeds, so that a write that lands late changes nothing (invariant 2)."""
+        self._replays[note.network_id] += 1
+        metrics.REPLAYED.inc()
+        await persist("Replaying a change", partial(self._apply_or_set_aside, note, dirty))
+        self._replays -= Counter([note.network_id])
+        self._enqueue(dirty, position, lane)
+
+    async def _apply_or_set_aside(self, note: notes.Note, dirty: DirtyHours) -> None:
+        try:
+            await self._apply(note, dirty, replay=True)
+        except PASSING_ERRORS:
             raise
         except Exception:
-            await self._journal.set_aside(position, notes.encode(note))
+            await set_aside.put(self._engine, Reason.REFUSED, notes.encode(note))
             metrics.SET_ASIDE.inc()
             log.exception("A change to the network %s was set aside", note.network_name)
-            self._enqueue(dirty, position)
 
-    def _enqueue(self, dirty: DirtyHours, position: int) -> None:
-        if dirty.network_id not in self._backlogs:
-            self._backlogs[dirty.network_id] = Backlog(self._run_pass, self._journal.finish)
-            self._tasks.start(self._drain(dirty.network_id))
-        self._backlogs[dirty.network_id].add(dirty, position)
+    def _enqueue(self, dirty: DirtyHours, position: int, lane: Lane | None) -> None:
+        lane = lane or lane_of([(name, day) for day, names in dirty.days.items() for name in names])
+        backlogs = self._backlogs[lane]
+        if dirty.network_id not in backlogs:
+            backlogs[dirty.network_id] = Backlog(self.journal.finish)
+            self._tasks.start(self._drain(dirty.network_id, lane))
+        backlogs[dirty.network_id].add(dirty, position)
 
-    async def _drain(self, network_id: bytes) -> None:
-        await self._backlogs[network_id].drain()
-        del self._backlogs[network_id]
-        if self._journal.is_done:
-            await attempt("The heartbeat", self._journal.beat())  # others may be waiting to hear
+    async def _drain(self, network_id: bytes, lane: Lane) -> None:
+        async def run_isolated(dirty: DirtyHours) -> None:
+            run = partial(self._run_pass, lane)
+            await IsolatedPass(run, self._put_off, lambda: self.journal.is_beating).run(dirty)
 
-    async def _run_pass(self, dirty: DirtyHours) -> None:
-        async with self._passes:
+        await self._backlogs[lane][network_id].drain(run_isolated)
+        del self._backlogs[lane][network_id]
+        if self.journal.is_done:
+            await attempt("The heartbeat", self.journal.beat())  # others may be waiting to hear
+
+    async def _run_pass(self, lane: Lane, dirty: DirtyHours) -> None:
+        async with self._passes[lane]:
             await run_pass(self._engine, self._networks, dirty)
 
-    async def _adopt_silent(self) -> None:
-        silent = [
-            last
-            for last in await journal.heartbeats(self._engine)
-            if last.is_silent and last.journal != self._journal.id
-        ]
-        positions = [position for last in silent for position in await self._adopt(last)]
-        while any(map(self._journal.is_unfinished, positions)):
-            await asyncio.sleep(POLL_SECONDS)
-        for last in silent:
-            await journal.remove_adopted(self._engine, last)
-
-    async def _adopt(self, last: Heartbeat) -> list[int]:
-        positions = []
-        async for encoded in journal.notes_of(self._engine, last):
-            note = notes.decode(encoded)
-            await self.wait_for_room(note.network_id)
-            positions.append(self._journal.reserve())
-            await self._replay(note, positions[-1])
-        if positions:
-            log.info("Adopted %d unsettled changes of a worker that went silent", len(positions))
-        return positions
+    async def _put_off(self, dirty: DirtyHours) -> None:
+        encoded = notes.encode(dirty.as_note())
+        await persist("Settling", partial(set_aside.put, self._engine, Reason.WAITING, encoded))
+        metrics.SET_ASIDE.inc()
+        log.error(
+            "Settling keeps failing for %d sensor(s) of the network %s. They are set aside, and "
+            "their averages are stale until a later attempt succeeds.",
+            len(dirty.by_sensor()),
+            dirty.network_name,
+            exc_info=sys.exception(),
+        )
 
 
 async def wait_for_all_servers(engine: Engine, seconds: float, silent_too: bool = True) -> bool:
@@ -182,7 +204,7 @@ async def wait_for_all_servers(engine: Engine, seconds: float, silent_too: bool 
     answered = clock.stamp() + int(clock.SKEW_SECONDS * clock.SECOND_MICROS)
     deadline = time.monotonic() + seconds
     while any(
-        last.done_before < answered and (silent_too or not last.is_silent)
+        last.done_before < answered and (silent_too or not last.is_silent(DEFAULT_TIMINGS))
         for last in await journal.heartbeats(engine)
     ):
         if time.monotonic() > deadline:

@@ -16,7 +16,9 @@ Hours = Reader[Hour]
 
 def days(network: NetworkRow, times: TimeRange, newest_first: bool = False) -> Iterator[int]:
     """The days in the range on which the network may have hourly rows."""
-    times = times.clipped(stop=clock.now_ms() + limits.EVENT_AHEAD_MS + HOUR_MS)
+    # The host's clock may have been set back since they were stored.
+    now = max(clock.now_ms(), clock.stamp() // 1000)
+    times = times.clipped(stop=now + limits.EVENT_AHEAD_MS + HOUR_MS)
     return clock.days_in(network.shards, times.start, times.stop, newest_first)
 
 

@@ -12,6 +12,9 @@ Slice = tuple[Key, Span]
 
 MOST_AT_ONCE = 8
 FEW_ROWS = 1_000
+PARTITIONS_A_READ = 25
+# Most partitions that are read together have fewer rows; the others are continued one by one.
+FIRST_ROWS = 500
 
 
 class Reader(Generic[Row]):
@@ -45,7 +48,7 @@ class Reader(Generic[Row]):
                 if page:
                     yield page
                 if len(page) == limit:
-                    async for more in self._after(key, span, page[-1], reverse):
+                    async for more in self.after(key, span, page[-1], reverse):
                         yield more
             at_once = min(2 * at_once, MOST_AT_ONCE)
 
@@ -57,7 +60,7 @@ class Reader(Generic[Row]):
         if self._budget:
             self._budget.charge_bytes(size)
 
-    async def _after(
+    async def after(
         self, key: Key, span: Span, last: Key, reverse: bool
     ) -> AsyncIterator[list[Row]]:
         limit = self._table.page_rows
@@ -76,6 +79,20 @@ class Reader(Generic[Row]):
             # A read that finds nothing has its cost too.
             self._budget.charge_rows(len(rows) or 1)
         return rows
+
+
+async def read_partitions(
+    engine: Engine, table: Table[Row], keys: Sequence[Key], span: Span
+) -> list[list[Row]]:
+    """All rows in the span, for each of some keys that differ in one column."""
+    found: list[list[Row]] = []
+    for at in range(0, len(keys), PARTITIONS_A_READ):
+        found += await engine.read_each(table, keys[at : at + PARTITIONS_A_READ], span, FIRST_ROWS)
+    for key, rows in zip(keys, found, strict=True):
+        if len(rows) == FIRST_ROWS:
+            async for page in Reader(engine, table).after(key, span, rows[-1], reverse=False):
+                rows += page
+    return found
 
 
 def spans_after(table: Table[Any], span: Span, row: Key, reverse: bool) -> list[Span]:

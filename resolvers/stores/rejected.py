@@ -1,16 +1,18 @@
 """Rejected messages as `rejections_by_network` keeps them: whole, in parts."""
 
+import re
 import secrets
 import struct
 from collections.abc import AsyncIterator, Iterator
 
 from msgspec import Struct, msgpack
 
-from cql.engine import Engine, Put, Span, Write
+from cql.engine import EVERYTHING, Delete, Engine, Put, Span, Write
 from cql.rows import NetworkRow, RejectedMessage
 from cql.tables import REJECTIONS_BY_NETWORK
 from resolvers.base.limits import KIB
-from resolvers.stores.reader import Reader
+from resolvers.stores import clocks
+from resolvers.stores.reader import Reader, successor
 from resolvers.timeline import clock
 from resolvers.timeline.clock import DAY_MS, SECOND_MICROS
 
@@ -19,9 +21,13 @@ Parts = Reader[tuple[bytes, int, bytes]]
 PART_BYTES = 64 * KIB
 PARTS_A_PUT = 32
 KEPT_MICROS = REJECTIONS_BY_NETWORK.ttl_seconds * SECOND_MICROS
+# No write of a rejected message is still on its way after this.
+LANDED_MICROS = 60 * SECOND_MICROS
 
 # The request's stamp, the message's place in the request, and a tie-breaker.
 KEY = struct.Struct(">QII")
+# A retry lowers the tie-breaker's last two bytes, so the rest of the key is the message's ID.
+_ID_BYTES = KEY.size - 2
 _DAY_MICROS = DAY_MS * 1000
 
 
@@ -29,19 +35,37 @@ class StoredRejection(Struct, frozen=True):
     key: bytes
     message: RejectedMessage
 
+    @property
+    def stamp(self) -> int:
+        """When it arrived. Each message of a request is later than the one before."""
+        stamp, place, _ = KEY.unpack(self.key)
+        return int(stamp + place)
+
+    @property
+    def id(self) -> str:
+        return self.key[:_ID_BYTES].hex()
+
 
 def day_of(key: bytes) -> int:
-    stamp: int = KEY.unpack(key)[0]
+    stamp: int = KEY.unpack_from(key)[0]
     return stamp // _DAY_MICROS
 
 
-async def keep(engine: Engine, network: NetworkRow, messages: list[RejectedMessage]) -> None:
-    stamp, tie = clock.stamp(), 2**31 + secrets.randbits(31)
-    kept = [
-        StoredRejection(KEY.pack(stamp, place, tie), message)
-        for place, message in enumerate(messages)
-    ]
-    await engine.write(list(puts(network, kept, stamp)))
+def keys_of(message_id: str) -> Span | None:
+    if not re.fullmatch(f"[0-9a-f]{{{2 * _ID_BYTES}}}", message_id):
+        return None
+    start = bytes.fromhex(message_id)
+    return Span(start + b"\0\0", start + b"\xff\xff\0")
+
+
+async def keep(
+    engine: Engine, network: NetworkRow, messages: list[RejectedMessage], arrived: int
+) -> None:
+    """`arrived` is a stamp from before the request's other events were stored."""
+    tie = 2**31 | secrets.randbits(31) | 0xFFFF
+    kept = [StoredRejection(KEY.pack(arrived, at, tie), each) for at, each in enumerate(messages)]
+    stamp = clock.stamp()
+    await engine.write([*puts(network, kept, stamp), clocks.put_latest(stamp)])
 
 
 def puts(network: NetworkRow, kept: list[StoredRejection], stamp: int) -> Iterator[Write]:
@@ -62,12 +86,13 @@ def puts(network: NetworkRow, kept: list[StoredRejection], stamp: int) -> Iterat
 
 
 async def scan(
-    table: Parts, network: NetworkRow, before: bytes | None, oldest_first: bool = False
+    table: Parts, network: NetworkRow, keys: Span = EVERYTHING, oldest_first: bool = False
 ) -> AsyncIterator[list[StoredRejection]]:
     """A message that is still being written is passed over."""
     now = clock.stamp() + SECOND_MICROS
-    span = Span(KEY.pack(now - KEPT_MICROS, 0, 0), before or KEY.pack(now, 0, 0))
-    days = range(day_of(span.start), min(day_of(span.stop), now // _DAY_MICROS) + 1)
+    oldest, newest = KEY.pack(now - KEPT_MICROS, 0, 0), KEY.pack(now, 0, 0)
+    span = Span(max(keys.start or oldest, oldest), min(keys.stop or newest, newest))
+    days = range(day_of(span.start), day_of(span.stop) + 1)
     slices = [((network.id, day), span) for day in (days if oldest_first else reversed(days))]
     current, parts = b"", dict[int, bytes]()
     async for rows in table.scan(slices, reverse=oldest_first):
@@ -81,3 +106,35 @@ async def scan(
                 whole.append(StoredRejection(key, msgpack.decode(encoded, type=RejectedMessage)))
         if whole:
             yield whole
+
+
+def key_before(key: bytes) -> bytes:
+    """A key just before this one, which the scan has already passed."""
+    stamp, place, tie = KEY.unpack(key)
+    return KEY.pack(stamp, place, tie - 1)
+
+
+def deletions(
+    network: NetworkRow, seen: list[StoredRejection], leaving: set[bytes], stamp: int
+) -> Iterator[Write]:
+    """Neighbours share a tombstone, since a read fails at 100,000 of them."""
+    runs: list[list[bytes]] = []
+    previous = None
+    for kept in seen:
+        if kept.key in leaving:
+            if runs and runs[-1][1] == previous and _adjacent(runs[-1][1], kept.key, stamp):
+                runs[-1][1] = kept.key
+            else:
+                runs.append([kept.key, kept.key])
+        previous = kept.key
+    for first, last in runs:
+        key = (network.id, day_of(first))
+        yield Delete(REJECTIONS_BY_NETWORK, key, Span(first, successor(last)), stamp)
+
+
+def _adjacent(earlier: bytes, later: bytes, now: int) -> bool:
+    """Whether no message can still arrive between two that were read one after the other."""
+    (stamp, place, _), (later_stamp, later_place, _) = KEY.unpack(earlier), KEY.unpack(later)
+    if day_of(earlier) != day_of(later):
+        return False
+    return later_stamp < now - LANDED_MICROS or (later_stamp, later_place) == (stamp, place + 1)

@@ -1,7 +1,8 @@
 """A sensor's row in `sensors_by_network`, and the partitions that it points to."""
 
 import struct
-from collections.abc import Collection, Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from msgspec import json
@@ -19,22 +20,34 @@ LOCATION = struct.Struct("<dd")
 
 # The stamp of an outermost day is the day itself, so that the cell only ever moves outward.
 _DAY_STAMP_ORIGIN = 1_000_000
+_EXISTENCE = SENSORS_BY_NETWORK.only("alive_stamp", "deleted_stamp")
 _characteristics = json.Decoder(tuple[Characteristic, ...]).decode
 
 
 def decode(network: NetworkRow, rows: Iterable[tuple[Any, ...]]) -> list[SensorRow]:
     sensors = []
-    for row in rows:
-        name, alive, deleted, latitude, longitude, reported, described = row[:7]
-        months, first_day, last_day, first_reading_at, latest = row[7:]
+    for (
+        name,
+        alive_stamp,
+        deleted_stamp,
+        latitude,
+        longitude,
+        reported,
+        described,
+        months,
+        first_day,
+        last_day,
+        first_reading_at,
+        latest,
+    ) in rows:
         if reported and latitude is None and longitude is None:
             latitude, longitude = LOCATION.unpack(reported)
         sensors.append(
             SensorRow(
                 network,
                 name,
-                (alive or 0) > (deleted or 0),
-                deleted,
+                (alive_stamp or 0) > (deleted_stamp or 0),
+                deleted_stamp,
                 latitude,
                 longitude,
                 _characteristics(described) if described else (),
@@ -55,9 +68,15 @@ async def load(engine: Engine, network: NetworkRow, names: Iterable[str]) -> lis
 
 async def count_alive(engine: Engine, network_id: bytes) -> int:
     count = 0
-    async for rows in Reader(engine, SENSORS_BY_NETWORK).scan([((network_id,), EVERYTHING)]):
-        count += sum((row[1] or 0) > (row[2] or 0) for row in rows)
+    async for rows in Reader(engine, _EXISTENCE).scan([((network_id,), EVERYTHING)]):
+        count += sum((alive or 0) > (deleted or 0) for _, alive, deleted in rows)
     return count
+
+
+async def deleted_stamps(engine: Engine, network_id: bytes, names: Iterable[str]) -> dict[str, int]:
+    """When those that were ever deleted last were."""
+    rows = await engine.read_named(_EXISTENCE, (network_id,), list(names))
+    return {name: deleted for name, _, deleted in rows if deleted}
 
 
 def put(
@@ -66,14 +85,24 @@ def put(
     return Put(SENSORS_BY_NETWORK, (network_id,), columns, rows, stamp)
 
 
-def registration(network_id: bytes, day: int, names: Collection[str], stamp: int) -> list[Put]:
-    """Says that these sensors exist, and have events on this day."""
-    month, days = clock.month_of(day), [(name, day) for name in names]
-    return [
-        put(network_id, ("alive_stamp", "months"), [(n, stamp, month) for n in names], stamp),
-        put(network_id, ("first_day",), days, _DAY_STAMP_ORIGIN - day),
-        put(network_id, ("last_day",), days, _DAY_STAMP_ORIGIN + day),
+def registration(network_id: bytes, days: dict[str, list[int]], stamp: int) -> list[Put]:
+    """Says that these sensors exist, and have events on these days."""
+    months = [
+        (name, stamp, month)
+        for name, theirs in days.items()
+        for month in set(map(clock.month_of, theirs))
     ]
+    puts = [put(network_id, ("alive_stamp", "months"), months, stamp)] if days else []
+    for column, outermost, outward in (("first_day", min, -1), ("last_day", max, 1)):
+        rows: dict[int, list[tuple[Any, ...]]] = defaultdict(list)
+        for name, theirs in days.items():
+            day = outermost(theirs)
+            rows[day].append((name, day))
+        puts += [
+            put(network_id, (column,), some, _DAY_STAMP_ORIGIN + outward * day)
+            for day, some in rows.items()
+        ]
+    return puts
 
 
 def days(sensor: SensorRow, times: TimeRange, newest_first: bool = False) -> Iterator[int]:

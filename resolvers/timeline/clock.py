@@ -1,29 +1,25 @@
-"""This host's clock, and the UTC calendar by which rows are partitioned."""
+"""This host's clock, write stamps, and the UTC calendar by which rows are partitioned."""
 
 import time
 from collections.abc import Iterable, Iterator
 from datetime import date
 from functools import lru_cache
 
+from cql import stamps
+
 HOUR_MS = 3_600_000
 DAY_MS = 24 * HOUR_MS
-SECOND_MICROS = 1_000_000
-# The most by which two hosts' clocks may differ.
+SECOND_MICROS = stamps.SECOND_MICROS
+# The most by which two workers' stamps may differ at one instant.
 SKEW_SECONDS = 0.1
 
 _EPOCH = date(1970, 1, 1).toordinal()
-_last_stamp = 0
+
+stamp = stamps.stamp
 
 
 def now_ms() -> int:
     return time.time_ns() // 1_000_000
-
-
-def stamp() -> int:
-    """A write timestamp, greater than every earlier one of this process."""
-    global _last_stamp
-    _last_stamp = max(_last_stamp + 1, time.time_ns() // 1_000)
-    return _last_stamp
 
 
 @lru_cache(4096)

@@ -1,5 +1,7 @@
 import asyncio
 
+import pytest
+
 from resolvers.arrivals import announcing, following
 from resolvers.timeline import clock
 from tests.support.inside import inside
@@ -44,11 +46,12 @@ def test_many_readings_come_in_batches(api):
     assert max(map(len, batches)) <= 10_000
 
 
-def test_a_cursor_from_yesterday_has_expired(api, server):
+@pytest.mark.parametrize("seconds", [-86_400, 3600], ids=["yesterday", "a later database"])
+def test_a_cursor_from_another_time_has_expired(api, server, seconds):
     name = api.create_network()
     network = inside(server, lambda service: service.service.networks.read(name))
-    yesterday = following.Position(clock.stamp() - 86_400 * clock.SECOND_MICROS, {})
-    cursor = following.Step([], yesterday, False).batch(network).cursor
+    position = following.Position(clock.stamp() + seconds * clock.SECOND_MICROS, {})
+    cursor = following.Step([], position, False).batch(network).cursor
 
     query = f'{{ network(name: "{name}") {{ arrivals(after: "{cursor}") {{ cursor }} }} }}'
     assert api.error(query)[0] == "CURSOR_EXPIRED"

@@ -1,14 +1,15 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-from cql import tables
-from cql.engine import EVERYTHING
-from resolvers.timeline import clock
+import pytest
+
+from cql.engine import Delete
+from tests.support import changes
 from tests.support.api import INGEST
 from tests.support.inside import inside
-from tests.support.readings import START, at, hourly, reading, temperatures
+from tests.support.readings import at, hourly, reading, temperatures
+from tests.support.stored import OF_A_NETWORK, id_of, rows_left
 
-DAY = int(START.timestamp()) // 86_400
 ENDS = "firstReadingAt latest { timestamp value }"
 
 
@@ -18,36 +19,6 @@ def delete_readings(api, network, start, stop):
         f'mutation {{ deleteReadings(network: "{network}", sensor: "a", {range}) {{ {ENDS} }} }}'
     )
     return api.data(query)["deleteReadings"]
-
-
-def rows_left(server, network_id, sensors):
-    """The tables that still hold a row of the network, around the day of START."""
-    days = range(DAY - 1, DAY + 2)
-    now = clock.now_ms()
-    keys = {
-        tables.TEMPERATURES_BY_SENSOR: [(sensor, day) for sensor in sensors for day in days],
-        tables.EVENTS_BY_SENSOR: [(sensor, day) for sensor in sensors for day in days],
-        tables.SUMMARIES_BY_SENSOR: [(sensor, START.year) for sensor in sensors],
-        tables.TEMPERATURES_BY_NETWORK: [(day, 0) for day in days],
-        tables.SENSORS_BY_NETWORK: [()],
-        tables.PROPERTIES_BY_NETWORK: [()],
-        tables.REJECTIONS_BY_NETWORK: [(now // clock.DAY_MS - ago,) for ago in (0, 1)],
-        tables.ARRIVALS_BY_NETWORK: [(now // 300_000 - ago,) for ago in (0, 1)],
-    }
-
-    async def look(service):
-        return {
-            table.name
-            for table, partitions in keys.items()
-            for key in partitions
-            if await service.engine.read(table, (network_id, *key), EVERYTHING, 1)
-        }
-
-    return inside(server, look)
-
-
-def id_of(server, network):
-    return inside(server, lambda service: service.service.networks.read(network)).id
 
 
 def test_deleting_readings_corrects_what_was_derived(api):
@@ -101,13 +72,44 @@ def test_a_deleted_sensor_is_gone_and_comes_back_empty(api, server):
     assert api.network(network, "sensorCount") == {"sensorCount": 1}
 
 
+@pytest.mark.parametrize(
+    "mutation",
+    [
+        'deleteSensor(network: "%s", name: "a")',
+        'deleteReadings(network: "%s", sensor: "a", from: "1900-01-01T00:00:00Z", '
+        'to: "2100-01-01T00:00:00Z") { name }',
+        'deleteNetwork(name: "%s")',
+    ],
+    ids=["sensor", "readings", "network"],
+)
+def test_deleting_sparse_data_leaves_few_tombstones(api, server, mutation):
+    network, months = api.create_network(), 24
+    api.ingest(network, [reading("a", at(days=-31 * n), n) for n in range(months)])
+
+    async def delete(service):
+        async with service.service.settling():
+            await service.data(f"mutation {{ {mutation % network} }}")
+        return [
+            write
+            for write in service.engine.writes
+            if isinstance(write, Delete) and write.table.name.startswith(("temp", "events", "summ"))
+        ]
+
+    assert months <= len(inside(server, delete)) <= 8 * months
+    if "Network" not in mutation:
+        assert hourly(api, network) == []
+
+
 def test_a_deleted_network_leaves_no_row(api, server):
     network = api.create_network()
     api.ingest(
         network, [reading(name, at(m), m) for name in "ab" for m in (0, 900)] + [{"no": "id"}]
     )
+    changes.delete_readings(api, network, "a", at(), at(1))
+    # Otherwise the pass that these notes still await would remove their rows by itself.
+    api.ingest(network, [])
     network_id, node = id_of(server, network), api.network(network, "id")["id"]
-    assert len(rows_left(server, network_id, "ab")) == 8
+    assert rows_left(server, network_id, "ab") == {table.name for table in OF_A_NETWORK}
 
     assert api.data(f'mutation {{ deleteNetwork(name: "{network}") }}') == {"deleteNetwork": node}
     assert rows_left(server, network_id, "ab") == set()

@@ -7,11 +7,9 @@ from statistics import fmean
 
 import pytest
 
+from tests.support.changes import delete_readings, delete_sensor
 from tests.support.readings import at, hourly, reading, temperatures
 
-DELETE_READINGS = """mutation($n: String!, $s: String!, $from: DateTime!, $to: DateTime!) {
-  deleteReadings(network: $n, sensor: $s, from: $from, to: $to) { name } }"""
-DELETE_SENSOR = "mutation($n: String!, $s: String!) { deleteSensor(network: $n, name: $s) }"
 CLIENTS = 6
 # Few enough that they collide: around a midnight, and in another month.
 TIMES = [at(minute) for minute in [*range(700, 1000, 7), *range(40_000, 40_100, 9)]]
@@ -22,6 +20,7 @@ def live_a_history(apis, network, client, seed):
     chance = random.Random(seed * CLIENTS + client)
     events, readings = defaultdict(set), defaultdict(dict)
     sensors = [f"{client}-{number}" for number in range(3)]
+    deleted = set()
     for _ in range(30):
         api, sensor, roll = chance.choice(apis), chance.choice(sensors), chance.random()
         if roll < 0.85 or sensor not in events:
@@ -30,7 +29,7 @@ def live_a_history(apis, network, client, seed):
                 for _ in range(chance.choice([1, 3, 20]))
             ]
             # A sensor that was just deleted reappears on settling, and the next step may need it.
-            settle = any(name not in events for name, _, _ in batch)
+            settle = any(name in deleted and name not in events for name, _, _ in batch)
             for _ in range(chance.choice([1, 1, 2])):
                 api.ingest(network, [reading(*each) for each in batch], settle=settle)
             for name, time, value in batch:
@@ -38,11 +37,12 @@ def live_a_history(apis, network, client, seed):
                 readings[name][time] = value
         elif roll < 0.95:
             start, stop = sorted(chance.sample(TIMES, 2))
-            api.data(DELETE_READINGS, n=network, s=sensor, **{"from": start, "to": stop})
+            delete_readings(api, network, sensor, start, stop)
             events[sensor] = {each for each in events[sensor] if not start <= each[0] < stop}
             readings[sensor] = {t: v for t, v in readings[sensor].items() if not start <= t < stop}
         else:
-            api.data(DELETE_SENSOR, n=network, s=sensor)
+            delete_sensor(api, network, sensor)
+            deleted.add(sensor)
             del events[sensor], readings[sensor]
     return {name: (events[name], sorted(readings[name].items())) for name in events}
 

@@ -1,6 +1,13 @@
 import json
 
+from resolvers import rejected
+from tests.support.changes import change_mapping, delete_readings, delete_sensor
+from tests.support.inside import inside
 from tests.support.readings import at, codes, hourly, reading, temperatures
+
+RETRY = """mutation($n: String!, $after: String) {
+  retryRejectedMessages(network: $n, after: $after) {
+    passed remaining cursor warnings { code pointer } } }"""
 
 
 def kept(api, network, first=100):
@@ -14,17 +21,21 @@ def kept(api, network, first=100):
 
 
 def retry(api, network, **mapping):
-    api.data(
-        "mutation($n: String!, $m: MappingInput) { "
-        "updateNetwork(name: $n, changes: {mapping: $m}) { id } }",
-        n=network,
-        m=mapping,
-    )
-    result = api.data(
-        "mutation($n: String!) { retryRejectedMessages(network: $n) { passed remaining } }",
-        n=network,
-    )
-    return tuple(result["retryRejectedMessages"].values())
+    change_mapping(api, network, **mapping)
+    result = api.data(RETRY, n=network)["retryRejectedMessages"]
+    assert result["cursor"] is None
+    return result["passed"], result["remaining"]
+
+
+def discard(api, network, ids=None):
+    query = "mutation($n: String!, $ids: [ID!]) { discardRejectedMessages(network: $n, ids: $ids) }"
+    return api.data(query, n=network, ids=ids)["discardRejectedMessages"]
+
+
+def reject(api, network, *readings):
+    """They pass under the network's own mapping."""
+    result = api.ingest(network, list(readings), mapping={"idProperties": ["absent"]})
+    assert result["rejected"] == len(readings)
 
 
 def test_messages_are_kept_whole_newest_first(api):
@@ -91,3 +102,88 @@ def test_a_message_of_many_megabytes_is_kept_whole(api):
     assert codes(api.ingest(network, message)["rejections"]) == ["TOO_LARGE"]
     assert [json.loads(each["text"]) for each in kept(api, network)] == [message]
     assert retry(api, network) == (0, 1)
+
+
+def test_a_retry_beats_earlier_arrivals_and_loses_to_later_ones(api):
+    network = api.create_network(latitudeProperty="y", longitudeProperty="x")
+    api.ingest(network, reading("a", at(1), 10))
+    reject(api, network, reading("a", at(), 99, y=1, x=1), reading("a", at(1), 11))
+    api.ingest(network, reading("a", at(), 20, y=2, x=2))
+
+    assert retry(api, network) == (2, 0)
+    assert temperatures(api, network, "a") == [(at(), 20), (at(1), 11)]
+    assert hourly(api, network) == [(at(), "a", 2, 15.5)]
+    assert api.sensor(network, "a", "latitude") == {"latitude": 2}
+
+
+def test_a_retry_brings_back_nothing_that_was_deleted_since(api, server):
+    network = api.create_network()
+    api.ingest(network, [reading(name, at(), 1) for name in ("gone", "again", "trimmed")])
+    reject(
+        api,
+        network,
+        *(
+            reading(name, at(days=n), 99)
+            for name in ("gone", "again", "trimmed")
+            for n in (0, 9, 70)
+        ),
+    )
+    delete_sensor(api, network, "gone")
+    delete_sensor(api, network, "again")
+    api.ingest(network, reading("again", at(5), 2))
+    delete_readings(api, network, "trimmed", at(), at(days=10))
+    cursor = api.network(network, "arrivals { cursor }")["arrivals"]["cursor"]
+
+    assert retry(api, network) == (9, 0)
+    assert hourly(api, network) == [(at(), "again", 1, 2), (at(days=70), "trimmed", 1, 99)]
+    assert api.network(network, "sensorCount sensors { nodes { name } }") == {
+        "sensorCount": 2,
+        "sensors": {"nodes": [{"name": "again"}, {"name": "trimmed"}]},
+    }
+    assert len(api.every(network, "trimmed", "events", "timestamp")) == 1
+    announced = api.network(network, f'arrivals(after: "{cursor}") {{ readings {{ timestamp }} }}')
+    assert announced["arrivals"]["readings"] == [{"timestamp": at(days=70)}]
+
+
+def test_a_retry_gives_its_warnings(api):
+    network = api.create_network()
+    api.ingest(network, {"serial": "a", "timestamp": at(), "temp": 1})
+    (message,) = api.every(network, None, "rejectedMessages", "id")
+    change_mapping(api, network, idProperties=["serial"])
+    assert api.data(RETRY, n=network)["retryRejectedMessages"]["warnings"] == [
+        {"code": "NO_TEMPERATURE", "pointer": f"/{message['id']}"}
+    ]
+
+
+def test_a_retry_that_runs_out_of_time_goes_on_from_its_cursor(api, server, monkeypatch):
+    monkeypatch.setattr(rejected, "SHARE_OF_TIME", 0)
+    network = api.create_network()
+    api.ingest(network, [{"no": "id"}] * 300)
+    reject(api, network, reading("a", at(), 1))
+
+    async def retry_to_the_end(service):
+        results = []
+        async with service.service.settling():
+            while not results or results[-1]["cursor"]:
+                after = results[-1]["cursor"] if results else None
+                results += (await service.data(RETRY, n=network, after=after)).values()
+        return [(result["passed"], result["remaining"]) for result in results]
+
+    assert inside(server, retry_to_the_end) == [(0, 128), (0, 128), (1, 44)]
+    assert temperatures(api, network, "a") == [(at(), 1)]
+
+
+def test_messages_are_discarded_by_an_id_that_outlasts_a_retry_or_all_at_once(api):
+    network, other = api.create_network(), api.create_network()
+    api.ingest(network, [{"number": n} for n in range(200)])
+    ids = [each["id"] for each in api.every(network, None, "rejectedMessages", "id")]
+    assert retry(api, network, idProperties=["number"]) == (0, 200)
+
+    assert discard(api, other, ids[:1]) == discard(api, network, []) == 0
+    assert discard(api, network, [ids[0], ids[2], ids[2]]) == 2
+    assert [each["text"] for each in kept(api, network)[:2]] == ['{"number":198}', '{"number":196}']
+    mutation = f'mutation {{ discardRejectedMessages(network: "{network}", ids: ["x"]) }}'
+    assert api.error(mutation)[0] == "BAD_INPUT"
+    with api.with_key(api.create_key("INGEST", "READ")["secret"]) as sender:
+        assert sender.error(mutation)[0] == "FORBIDDEN"
+    assert (discard(api, network), kept(api, network)) == (198, [])

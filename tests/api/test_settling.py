@@ -5,50 +5,23 @@ from uuid import uuid4
 
 import pytest
 
-from cql.engine import Put, StorageRefused, StorageUnavailable
+from cql.engine import Put, StorageUnavailable
 from cql.tables import TEMPERATURES_BY_NETWORK, TEMPERATURES_BY_SENSOR
+from resolvers import check
 from resolvers.base import metrics
 from resolvers.settling import journal, notes
-from resolvers.settling import settler as settling
+from resolvers.settling.applying import Applier
+from resolvers.settling.dirty import DirtyHours
+from resolvers.settling.timings import Timings
 from resolvers.stores import sensors as sensor_store
 from resolvers.stores import summaries
 from resolvers.timeline import clock
 from tests.support.api import INGEST, eventually
+from tests.support.changes import delete_readings
 from tests.support.inside import inside
-from tests.support.readings import START, at, hourly, reading, temperatures
-from tests.support.server import Server
-
-MILLIS = int(START.timestamp() * 1000)
-DAY = MILLIS // clock.DAY_MS
-
-
-def failing(table, error, times=1):
-    left = iter(range(times))
-
-    async def before_write(tables):
-        if table in tables and next(left, None) is not None:
-            raise error
-
-    return before_write
-
-
-def left_by_a_dead_worker(server, name, make_note, age_seconds=31):
-    """A journal that holds one note, none of whose rows were written."""
-
-    async def die(service):
-        network = await service.service.networks.read(name)
-        with pytest.MonkeyPatch.context() as patch:
-            past = iter(range(clock.stamp() - age_seconds * clock.SECOND_MICROS, clock.stamp()))
-            note = make_note(network)
-            patch.setattr(clock, "stamp", lambda: next(past))
-            await journal.Journal(service.engine).record(notes.encode(note))
-
-    inside(server, die)
-
-
-def ingested(network, value, stamp=None):
-    event = ("a", MILLIS, bytes(16), b"{}", value)
-    return notes.Ingested(network.id, network.name, stamp or clock.stamp(), [event], {}, [])
+from tests.support.readings import at, hourly, reading, temperatures
+from tests.support.settling import DAY, MILLIS, failing, ingested, left_by_a_dead_worker
+from tests.support.stored import rows_left
 
 
 def test_what_is_derived_catches_up_by_itself(api):
@@ -75,24 +48,6 @@ def test_a_failed_write_is_made_good(api, server, table):
     inside(server, fail_twice)
     assert hourly(api, network) == [(at(), "a", 1, 5)]
     assert api.network(network, "sensorCount") == {"sensorCount": 1}
-
-
-def test_a_note_that_the_database_refuses_is_set_aside_and_reported(tmp_path, caplog):
-    with Server(tmp_path) as server, server.api() as api:
-        network = api.create_network()
-
-        async def refuse(service):
-            async with service.service.settling():
-                service.engine.before_write = failing(
-                    "events_by_sensor", StorageRefused("invalid"), times=2
-                )
-                assert "errors" in await service.answer(
-                    INGEST, network=network, payload=reading("a", at(), 5)
-                )
-
-        inside(server, refuse)
-        assert "set aside" in caplog.text
-        assert "1 change(s) could not be applied" in server.run("check").stdout
 
 
 def test_a_dead_workers_note_is_applied_and_announced_as_it_now_stands(api, server):
@@ -132,13 +87,23 @@ def test_a_deletion_survives_a_crash(api, server, make_note, sensors, hours):
     assert server.run("check", "--network", network).returncode == 0
 
 
-def test_deleting_a_network_survives_a_crash(api, server):
-    network = api.create_network()
-    api.ingest(network, reading("a", at(), 1))
-    left_by_a_dead_worker(
-        server, network, lambda row: notes.NetworkDeleted.of(row, shards=row.shards)
-    )
-    eventually(lambda: api.network(network, "name") is None)
+@pytest.mark.parametrize("row_is_gone", [False, True], ids=["at once", "before its purge"])
+def test_deleting_a_network_survives_a_crash(api, server, row_is_gone):
+    name, other = api.create_network(), api.create_network()
+    api.ingest(name, [reading("a", at(), 1), {"no": "id"}])
+    api.ingest(name, [])
+
+    async def begin(service):
+        network = await service.service.networks.read(name)
+        if row_is_gone:
+            await service.service.networks.change(network, lambda _: None)
+        return notes.NetworkDeleted.of(network, shards=network.shards)
+
+    note = inside(server, begin)
+    assert len(rows_left(server, note.network_id, "a")) == 8
+    left_by_a_dead_worker(server, other, lambda _: note)
+    api.ingest(other, [])
+    assert (api.network(name, "name"), rows_left(server, note.network_id, "a")) == (None, set())
 
 
 def test_a_replay_does_not_revive_a_sensor_that_was_deleted_after_it(api, server):
@@ -154,6 +119,49 @@ def test_a_replay_does_not_revive_a_sensor_that_was_deleted_after_it(api, server
     assert temperatures(api, network, "a") == [(at(1), 7)]
 
 
+def test_a_replay_does_not_undo_a_deletion_that_found_nothing_there(api, server):
+    network = api.create_network()
+    api.ingest(network, reading("a", at(days=40), 1))
+    before_the_deletion = clock.stamp()
+    delete_readings(api, network, "a", at(), at(1))
+    left_by_a_dead_worker(
+        server,
+        network,
+        lambda row: ingested(row, 2, before_the_deletion),
+        lambda row: ingested(row, 3, before_the_deletion, MILLIS + 60_000),
+    )
+    api.ingest(network, [])
+
+    assert temperatures(api, network, "a") == [(at(1), 3), (at(days=40), 1)]
+    assert hourly(api, network) == [(at(), "a", 1, 3), (at(days=40), "a", 1, 1)]
+
+
+def test_a_deletion_that_died_before_its_pass_finds_its_hours_again(api, server):
+    name = api.create_network()
+    api.ingest(name, [reading("a", at(hours=hour), hour) for hour in (0, 3, 50)])
+    api.ingest(name, [])
+
+    async def delete_only_the_raw_rows(service):
+        network = await service.service.networks.read(name)
+        note = notes.ReadingsDeleted.of(network, sensor="a", start=MILLIS + 1, stop=None)
+        applier = Applier(service.engine, service.service.networks, service.service.registered)
+        await applier.apply(note, DirtyHours.of(note), replay=False)
+        return note
+
+    note = inside(server, delete_only_the_raw_rows)
+    assert (len(temperatures(api, name, "a")), len(hourly(api, name))) == (1, 3)
+    left_by_a_dead_worker(server, name, lambda _: note)
+    api.ingest(name, [])
+    assert hourly(api, name) == [(at(), "a", 1, 0)]
+
+
+def test_a_new_sensor_is_counted_though_a_deletion_overtakes_its_pass(api):
+    network = api.create_network()
+    api.ingest(network, [reading("a", at(n), n) for n in range(2)], settle=False)
+    delete_readings(api, network, "a", at(), at(1))
+    assert api.network(network, "sensorCount") == {"sensorCount": 1}
+
+
 def test_a_note_older_than_tombstones_are_kept_is_not_replayed(api, server):
     network = api.create_network()
     long_ago = clock.stamp() - 11 * 86_400 * clock.SECOND_MICROS
@@ -162,9 +170,7 @@ def test_a_note_older_than_tombstones_are_kept_is_not_replayed(api, server):
     assert api.sensor(network, "a", "name") is None
 
 
-def test_a_note_stored_after_the_lease_ran_out_is_recorded_again(server, monkeypatch):
-    monkeypatch.setattr(journal, "LEASE_MICROS", clock.SECOND_MICROS)
-
+def test_a_note_stored_after_the_lease_ran_out_is_recorded_again(server):
     async def pause_once(service):
         written = []
 
@@ -174,7 +180,7 @@ def test_a_note_stored_after_the_lease_ran_out_is_recorded_again(server, monkeyp
                 await asyncio.sleep(1.1)
 
         service.engine.before_write = before_write
-        log = journal.Journal(service.engine)
+        log = journal.Journal(service.engine, Timings(lease_seconds=1))
         log.finish([await log.record(b"a note")])
         service.engine.before_write = None
         await log.close()
@@ -186,9 +192,7 @@ def test_a_note_stored_after_the_lease_ran_out_is_recorded_again(server, monkeyp
     assert written[-1] == "notes_by_journal"
 
 
-def test_ingest_is_refused_while_settling_stays_behind(api, server, monkeypatch):
-    monkeypatch.setattr(settling, "BEHIND_SECONDS", 0)
-    monkeypatch.setattr(settling, "PATIENCE_SECONDS", 0.2)
+def test_ingest_is_refused_while_settling_stays_behind(api, server):
     network = api.create_network()
 
     async def fall_behind(service):
@@ -203,9 +207,58 @@ def test_ingest_is_refused_while_settling_stays_behind(api, server, monkeypatch)
                 for n in range(2)
             ]
 
-    first, second = inside(server, fall_behind)
+    first, second = inside(
+        server, fall_behind, timings=Timings(behind_seconds=0, patience_seconds=0.2)
+    )
     assert "errors" not in first
     assert "not keeping up" in second["errors"][0]["message"]
+
+
+def test_a_backfill_that_is_behind_holds_up_only_backfills(api, server):
+    network = api.create_network()
+    years = [reading("old", at(days=-day), 1) for day in range(1, 100)]
+
+    async def backfill(service):
+        released = asyncio.Event()
+
+        async def hold_the_first_pass(tables):
+            if "summaries_by_sensor" in tables:
+                service.engine.before_write = None
+                await released.wait()
+
+        async with service.service.settling():
+            service.engine.before_write = hold_the_first_pass
+            await service.data(INGEST, network=network, payload=years, settle=False)
+            while service.engine.before_write:
+                await asyncio.sleep(0.05)
+            answers = [
+                await service.answer(INGEST, network=network, payload=payload)
+                for payload in (reading("live", at(), 5), years)
+            ]
+            live_rows = hourly(api, network)
+            released.set()
+        return *answers, live_rows
+
+    timings = Timings(behind_seconds=0.5, patience_seconds=0.2)
+    live, second_backfill, live_rows = inside(server, backfill, timings=timings)
+    assert ("errors" in live, live_rows) == (False, [(at(), "live", 1, 5)])
+    assert "not keeping up" in second_backfill["errors"][0]["message"]
+    assert len(hourly(api, network)) == 100
+
+
+def test_many_days_are_settled_and_checked_with_few_reads(api, server):
+    name, days = api.create_network(), 600
+
+    async def count_reads(service):
+        async with service.service.settling():
+            payload = [reading("a", at(days=-day), day) for day in range(days)]
+            await service.data(INGEST, network=name, payload=payload)
+            assert len(hourly(api, name)) == days
+        network = await service.service.networks.read(name)
+        assert await check.differences(service.service, network, lambda *_: None) == []
+        return sum(table.startswith(("temp", "summ")) for table, _ in service.engine.reads)
+
+    assert inside(server, count_reads) < days / 3
 
 
 def test_check_finds_each_kind_of_difference_and_repairs_it(api, server):

@@ -61,6 +61,9 @@ def test_after_a_kill_in_mid_ingest_nothing_answered_is_lost_and_averages_mend(t
 
         server.start()
         assert len(hourly(api, network)) < sum(answered.values()), "the kill left nothing to mend"
+        server.stop()
+        server.use_timings(silence_seconds=2)
+        server.start()
         for sensor, hours in answered.items():
             assert_holds(api, network, sensor, hours)
         assert server.run("check").returncode == 0

@@ -10,19 +10,21 @@ from graph.transport.worker import Worker
 from resolvers.base.access import ADMINISTRATOR
 from resolvers.service import Service
 from resolvers.settings import Settings
+from resolvers.settling.timings import DEFAULT_TIMINGS
 
 
 class Watched:
-    """A real engine, which also notes what is read, and lets a test step in before a write."""
+    """A real engine, which also notes reads and writes, and lets a test step in before a write."""
 
     def __init__(self, engine):
         self.real = engine
         self.reads = []
+        self.writes = []
         self.before_write = None
 
     def __getattr__(self, name):
         call = getattr(self.real, name)
-        if not name.startswith("read"):
+        if not name.startswith("read") or name == "read_clock":
             return call
 
         def noted(table, key, *arguments, **more):
@@ -34,6 +36,7 @@ class Watched:
     async def write(self, *stages):
         if self.before_write:
             await self.before_write({write.table.name for stage in stages for write in stage})
+        self.writes += [write for stage in stages for write in stage]
         await self.real.write(*stages)
 
 
@@ -54,20 +57,20 @@ class Inside:
 
 
 @asynccontextmanager
-async def opened(database):
-    settings = Settings(database=database)
+async def opened(database, timings=DEFAULT_TIMINGS, **settings):
+    settings = Settings(database=database, **settings)
     engine = Watched(await databases.connect(settings.database_options()))
     try:
-        yield Inside(Service(settings, engine))
+        yield Inside(Service(settings, engine, timings))
     finally:
         await engine.close()
 
 
-def inside(server, work):
+def inside(server, work, **options):
     """Runs `await work(Inside)` on the server's database."""
 
     async def run():
-        async with opened(server.database) as opened_inside:
+        async with opened(server.database, **options) as opened_inside:
             return await work(opened_inside)
 
     return asyncio.run(run())

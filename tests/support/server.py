@@ -1,5 +1,6 @@
 """The real `isotherm` command, run as a user would run it."""
 
+import json
 import os
 import signal
 import subprocess
@@ -14,6 +15,7 @@ from tests.cluster.ports import free_port
 from tests.support.api import Api
 
 COMMAND = str(Path(sys.executable).with_name("isotherm"))
+ROOT = Path(__file__).parents[2]
 ADMIN_KEY = "the-admin-key-of-the-tests"
 START_SECONDS = 120
 
@@ -42,9 +44,19 @@ def isotherm(*arguments, input=None, cwd=None, **settings):
 
 
 class Server:
-    """`isotherm serve` in a process group of its own."""
+    """`isotherm serve` in a process group of its own. `variables` join its environment."""
 
-    def __init__(self, folder, database=None, *, workers=1, flags=(), command=COMMAND, **settings):
+    def __init__(
+        self,
+        folder,
+        database=None,
+        *,
+        workers=1,
+        flags=(),
+        command=COMMAND,
+        variables=None,
+        **settings,
+    ):
         self.folder = Path(folder)
         self.folder.mkdir(parents=True, exist_ok=True)
         self.database = database or f"sqlite:///{self.folder / 'isotherm.db'}"
@@ -54,6 +66,7 @@ class Server:
         self.settings = {"database": self.database, "admin_key": ADMIN_KEY} | settings
         self.key = self.settings["admin_key"]
         self.process = None
+        self._variables = variables or {}
         options = ["--port", str(self.port), "--workers", str(workers), *flags]
         self._command = [command, "serve", *options]
 
@@ -68,6 +81,12 @@ class Server:
     def __exit__(self, *_):
         self.stop()
 
+    def use_timings(self, **timings):
+        """From its next start it is the bare app, with these `Timings`, and migrates nothing."""
+        app = "tests.support.timed:create_app", "--factory", "--app-dir", str(ROOT)
+        self._command = [sys.executable, "-m", "uvicorn", *app, "--port", str(self.port)]
+        self._variables["TIMINGS"] = json.dumps(timings)
+
     def api(self, key=...):
         return Api(self.url, self.key if key is ... else key)
 
@@ -80,7 +99,7 @@ class Server:
         with self.log.open("a") as log:
             self.process = subprocess.Popen(
                 self._command,
-                env=environment(**self.settings),
+                env=environment(**self.settings) | self._variables,
                 cwd=self.folder,
                 stdin=subprocess.DEVNULL,
                 stdout=log,

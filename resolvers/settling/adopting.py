@@ -1,0 +1,71 @@
+"""Doing the notes that no worker holds: those of silent journals, and those set aside."""
+
+import asyncio
+import logging
+
+from cql.engine import Engine
+from resolvers.base import metrics
+from resolvers.base.tasks import Tasks, attempt, repeat
+from resolvers.settling import journal, notes, set_aside
+from resolvers.settling.journal import Heartbeat
+from resolvers.settling.lanes import Lane
+from resolvers.settling.set_aside import Reason, SetAside
+from resolvers.settling.settler import POLL_SECONDS, Settler
+from resolvers.settling.timings import Timings
+
+log = logging.getLogger("isotherm")
+
+LOOK_SECONDS = 2
+
+
+class Adopter:
+    def __init__(self, engine: Engine, settler: Settler, timings: Timings) -> None:
+        self._engine = engine
+        self._settler = settler
+        self._timings = timings
+        self._adopting: set[bytes] = set()
+
+    def start(self, tasks: Tasks) -> None:
+        tasks.start(repeat("Looking for silent journals", LOOK_SECONDS, lambda: self._look(tasks)))
+        seconds = self._timings.set_aside_seconds
+        tasks.start(repeat("Reading what was set aside", seconds, self._try_waiting))
+
+    async def try_again(self, kept: SetAside) -> bool:
+        """Whether this release can read the note. If so it is done and removed, or this raises."""
+        if note := notes.decode(kept.encoded):
+            await self._settler.try_again(note)
+            await set_aside.remove(self._engine, kept)
+        return note is not None
+
+    async def _try_waiting(self) -> None:
+        async for kept in set_aside.listed(self._engine, Reason.WAITING):
+            await attempt("Settling what was set aside", self.try_again(kept))
+
+    async def _look(self, tasks: Tasks) -> None:
+        for last in await journal.heartbeats(self._engine):
+            is_taken = last.journal in self._adopting or last.journal == self._settler.journal.id
+            if last.is_silent(self._timings) and not is_taken:
+                self._adopting.add(last.journal)
+                # Each has a task, so that one that is stuck holds up no other (invariant 8).
+                tasks.start(self._try_to_adopt(last))
+
+    async def _try_to_adopt(self, last: Heartbeat) -> None:
+        await attempt("Adopting a journal", self._adopt(last))
+        self._adopting.remove(last.journal)
+
+    async def _adopt(self, last: Heartbeat) -> None:
+        positions = []
+        async for encoded in journal.notes_of(self._engine, last, self._timings):
+            if note := notes.decode(encoded):
+                for lane in Lane:
+                    await self._settler.wait_for_room(note.network_id, lane)
+                positions.append(await self._settler.adopt(note))
+            else:
+                await set_aside.put(self._engine, Reason.WAITING, encoded)
+                metrics.SET_ASIDE.inc()
+                log.error("A change that this release cannot read was set aside for a later one")
+        if positions:
+            log.info("Adopted %d unsettled changes of a worker that went silent", len(positions))
+        while any(map(self._settler.journal.is_unfinished, positions)):
+            await asyncio.sleep(POLL_SECONDS)
+        await journal.remove_adopted(self._engine, last, self._timings)

@@ -1,0 +1,97 @@
+"""Deleting raw rows, at a cost in proportion to what is stored.
+
+Every hour that gets a tombstone is first marked dirty, and no other is touched (invariant 5).
+"""
+
+from collections.abc import AsyncIterator, Iterable, Iterator
+
+from cql.engine import Delete, Engine, Key, Span, Write
+from cql.rows import SensorRow
+from cql.tables import EVENTS_BY_SENSOR, SUMMARIES_BY_SENSOR, TEMPERATURES_BY_SENSOR
+from resolvers.settling import raw
+from resolvers.settling.dirty import ALL_HOURS, WHOLE_DAY, DirtyHours, Hours, each_hour, hours_of
+from resolvers.stores import sensors as sensor_store
+from resolvers.stores.deletions import Deletion
+from resolvers.stores.reader import Reader
+from resolvers.timeline import clock
+from resolvers.timeline.clock import DAY_MS, HOUR_MS
+from resolvers.timeline.ranges import TimeRange
+
+# A day with this many events is taken to have some in every hour.
+MANY_EVENTS = 48
+TOMBSTONES_AT_ONCE = 1_000
+
+
+def raw_tombstones(key: Key, span: Span, stamp: int) -> list[Write]:
+    return [Delete(table, key, span, stamp) for table in (TEMPERATURES_BY_SENSOR, EVENTS_BY_SENSOR)]
+
+
+def delete_hours(deletion: Deletion, day: int, hours: Hours, dirty: DirtyHours) -> Iterator[Write]:
+    """The tombstones for what the deletion covers of these hours."""
+    key = (dirty.network_id, deletion.sensor, day)
+    for run in _runs(day, hours & _hours_touched(deletion.times, day)):
+        _mark(deletion, day, _hours_touched(run, day), dirty)
+        times = deletion.times.clipped(run.start, run.stop)
+        yield from raw_tombstones(key, Span(times.start, times.stop), deletion.stamp)
+
+
+async def delete_stored(
+    engine: Engine,
+    sensor: SensorRow,
+    deletion: Deletion,
+    dirty: DirtyHours,
+    days: Iterable[int] | None = None,
+) -> None:
+    """Deletes the events that are there now, on these days or on any."""
+    span = Span(deletion.times.start, deletion.times.stop)
+    if days is None:
+        days = sensor_store.days(sensor, deletion.times)
+        # An earlier attempt may have deleted their raw rows, and died before its pass.
+        async for day, hours in _summarized_hours(engine, sensor, deletion.times):
+            _mark(deletion, day, hours & _hours_touched(deletion.times, day), dirty)
+    writes: list[Write] = []
+    async for day, rows in raw.stored_days(engine, raw.EVENT_KEYS, sensor, days, span, MANY_EVENTS):
+        hours = ALL_HOURS if len(rows) == MANY_EVENTS else hours_of(time for time, _ in rows)
+        writes += delete_hours(deletion, day, hours, dirty)
+        if len(writes) >= TOMBSTONES_AT_ONCE:
+            await engine.write(writes)
+            writes = []
+    await engine.write(writes)
+
+
+def _mark(deletion: Deletion, day: int, hours: Hours, dirty: DirtyHours) -> None:
+    if hours:
+        is_whole = day * DAY_MS in deletion.times and (day + 1) * DAY_MS - 1 in deletion.times
+        dirty.mark(deletion.sensor, day, hours | WHOLE_DAY * is_whole)
+        dirty.shrunk.add(deletion.sensor)
+
+
+async def _summarized_hours(
+    engine: Engine, sensor: SensorRow, times: TimeRange
+) -> AsyncIterator[tuple[int, Hours]]:
+    years = {clock.year_of(day) for day in sensor_store.days(sensor, times)}
+    span = Span(times.start and times.start - times.start % DAY_MS, times.stop)
+    slices = [((sensor.network.id, sensor.name, year), span) for year in years]
+    async for rows in Reader(engine, SUMMARIES_BY_SENSOR).scan(slices):
+        for midnight, *cells in rows:
+            yield midnight // DAY_MS, sum(1 << hour for hour, cell in enumerate(cells) if cell)
+
+
+def _hours_touched(times: TimeRange, day: int) -> Hours:
+    midnight = day * DAY_MS
+    start = 0 if times.start is None else max(times.start - midnight, 0)
+    stop = DAY_MS if times.stop is None else min(times.stop - midnight, DAY_MS)
+    if start >= stop:
+        return 0
+    first, last = start // HOUR_MS, (stop - 1) // HOUR_MS
+    return (2 << last) - (1 << first)
+
+
+def _runs(day: int, hours: Hours) -> list[TimeRange]:
+    """Hours that follow one another share a tombstone."""
+    runs: list[TimeRange] = []
+    for hour in each_hour(hours):
+        start = day * DAY_MS + hour * HOUR_MS
+        joined = runs.pop().start if runs and runs[-1].stop == start else start
+        runs.append(TimeRange(joined, start + HOUR_MS))
+    return runs

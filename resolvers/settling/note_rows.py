@@ -1,0 +1,93 @@
+"""The rows that a note of events writes."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Self
+
+from cql.engine import Delete, Key, Put, Span, Write
+from cql.tables import EVENTS_BY_SENSOR, PROPERTIES_BY_NETWORK, TEMPERATURES_BY_SENSOR
+from resolvers.arrivals.announcing import Arrival
+from resolvers.settling.dirty import DirtyHours, hours_of
+from resolvers.settling.notes import Backdated, Ingested
+from resolvers.stores import sensors as sensor_store
+from resolvers.timeline.clock import DAY_MS
+
+SensorDay = tuple[str, int]
+
+
+@dataclass
+class NoteRows:
+    network_id: bytes
+    writes: list[Write] = field(default_factory=list)
+    # The times that are written.
+    times: dict[SensorDay, list[int]] = field(default_factory=dict)
+    # One for each sensor and day that gets temperatures.
+    arrivals: list[Arrival] = field(default_factory=list)
+    columns: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, note: Ingested | Backdated, dirty: DirtyHours) -> Self:
+        """Also marks the hours that they touch."""
+        rows = cls(note.network_id)
+        if isinstance(note, Ingested):
+            rows._add_ingested(note, dirty)
+        else:
+            rows._add_backdated(note, dirty)
+        if note.properties:
+            rows.columns = [each.column for each in note.properties]
+            names = [(each.column, each.name) for each in note.properties]
+            key = (note.network_id,)
+            rows.writes.append(Put(PROPERTIES_BY_NETWORK, key, ("name",), names, note.stamp))
+        return rows
+
+    def _add_ingested(self, note: Ingested, dirty: DirtyHours) -> None:
+        """Its rows share a stamp, so of two with one key the later is chosen here."""
+        days: dict[SensorDay, tuple[dict[Key, Key], dict[int, float]]] = {}
+        for sensor, time, digest, cell, celsius in note.events:
+            sensor_day = sensor, time // DAY_MS
+            events, temperatures = days.get(sensor_day) or days.setdefault(sensor_day, ({}, {}))
+            events[time, digest] = (time, digest, cell)
+            if celsius is not None:
+                temperatures[time] = celsius
+        add, stamp = self.writes.append, note.stamp
+        for (sensor, day), (events, temperatures) in days.items():
+            key = (self.network_id, sensor, day)
+            dirty.mark(sensor, day, hours_of(temperatures))
+            self.times[sensor, day] = [time for time, _ in events]
+            add(Put(EVENTS_BY_SENSOR, key, ("cell",), list(events.values()), stamp))
+            if readings := list(temperatures.items()):
+                add(Put(TEMPERATURES_BY_SENSOR, key, ("value",), readings, stamp))
+                self.arrivals.append((sensor, readings))
+        self._add_locations(note.locations.items(), stamp)
+
+    def _add_backdated(self, note: Backdated, dirty: DirtyHours) -> None:
+        def partition(stamp: int, sensor: str, time: int, is_reading: bool) -> Key:
+            day = time // DAY_MS
+            dirty.oldest_stamp = min(dirty.oldest_stamp, stamp)
+            dirty.mark(sensor, day, hours_of([time]) if is_reading else 0)
+            self.times.setdefault((sensor, day), []).append(time)
+            return self.network_id, sensor, day
+
+        add = self.writes.append
+        for stamp, sensor, time, digest, cell in note.events:
+            key = partition(stamp, sensor, time, is_reading=False)
+            add(Put(EVENTS_BY_SENSOR, key, ("cell",), [(time, digest, cell)], stamp))
+        readings: dict[SensorDay, list[tuple[int, float]]] = defaultdict(list)
+        for stamp, sensor, time, celsius in note.temperatures:
+            key = partition(stamp, sensor, time, is_reading=True)
+            if celsius is None:
+                dirty.shrunk.add(sensor)
+                add(Delete(TEMPERATURES_BY_SENSOR, key, Span(within=(time,)), stamp))
+            else:
+                add(Put(TEMPERATURES_BY_SENSOR, key, ("value",), [(time, celsius)], stamp))
+                readings[sensor, time // DAY_MS].append((time, celsius))
+        self.arrivals = [(sensor, some) for (sensor, _), some in readings.items()]
+        for stamp, sensor, place in note.locations:
+            self._add_locations([(sensor, place)], stamp)
+
+    def _add_locations(self, places: Iterable[tuple[str, tuple[float, float]]], stamp: int) -> None:
+        if rows := [(name, sensor_store.LOCATION.pack(*place)) for name, place in places]:
+            self.writes.append(
+                sensor_store.put(self.network_id, ("reported_location",), rows, stamp)
+            )

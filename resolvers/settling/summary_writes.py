@@ -1,0 +1,50 @@
+"""Recomputed summaries, as writes to both of their tables."""
+
+from collections import defaultdict
+from typing import Any
+
+from cql.engine import Delete, Key, Put, Span, Write
+from cql.rows import NetworkRow
+from cql.tables import HOUR_COLUMNS, SUMMARIES_BY_SENSOR, TEMPERATURES_BY_NETWORK
+from resolvers.settling.dirty import ALL_HOURS, Hours, each_hour
+from resolvers.stores import summaries
+from resolvers.timeline import clock
+from resolvers.timeline.clock import DAY_MS, HOUR_MS
+
+
+class SummaryWrites:
+    def __init__(self, network: NetworkRow, stamp: int) -> None:
+        self._network = network
+        self._stamp = stamp
+        self._emptied_hours: list[Write] = []
+        self._hourly: dict[Key, list[tuple[Any, ...]]] = defaultdict(list)
+        self._by_sensor: list[Write] = []
+
+    def add(self, sensor: str, day: int, hours: Hours, cells: dict[int, bytes]) -> None:
+        """A dirty hour that has no cell is deleted."""
+        network, stamp, midnight = self._network, self._stamp, day * DAY_MS
+        shard = (network.id, day, summaries.shard_of(sensor, network.shards[clock.month_of(day)]))
+        year = (network.id, sensor, clock.year_of(day))
+        is_whole_day, add = hours >= ALL_HOURS, self._by_sensor.append
+        for hour in each_hour(hours):
+            start = midnight + hour * HOUR_MS
+            if cell := cells.get(start):
+                self._hourly[shard].append((start, sensor, cell))
+            else:
+                row = Span(within=(start, sensor))
+                self._emptied_hours.append(Delete(TEMPERATURES_BY_NETWORK, shard, row, stamp))
+            if not is_whole_day:
+                column = (HOUR_COLUMNS[hour],)
+                add(Put(SUMMARIES_BY_SENSOR, year, column, [(midnight, cell)], stamp))
+        if is_whole_day and cells:
+            whole = (midnight, *map(cells.get, range(midnight, midnight + DAY_MS, HOUR_MS)))
+            add(Put(SUMMARIES_BY_SENSOR, year, HOUR_COLUMNS, [whole], stamp))
+        elif is_whole_day:
+            add(Delete(SUMMARIES_BY_SENSOR, year, Span(within=(midnight,)), stamp))
+
+    def stages(self) -> tuple[list[Write], list[Write]]:
+        """A deletion finds hourly rows through the sensor's summaries, so those go last."""
+        return self._emptied_hours, self._by_sensor + [
+            Put(TEMPERATURES_BY_NETWORK, key, ("summary",), rows, self._stamp)
+            for key, rows in self._hourly.items()
+        ]

@@ -1,0 +1,18 @@
+"""How long settling waits for things. All servers of a database must use the same."""
+
+from msgspec import Struct
+
+
+class Timings(Struct, frozen=True):
+    # A note counts as recorded only this long after a stored heartbeat.
+    lease_seconds: float = 15
+    # A journal that has had no heartbeat for this long is adopted.
+    silence_seconds: float = 30
+    # Ingest waits while settling is this far behind, and is refused once its patience ends.
+    behind_seconds: float = 15
+    patience_seconds: float = 20
+    # Between attempts at the notes that were set aside to wait.
+    set_aside_seconds: float = 30
+
+
+DEFAULT_TIMINGS = Timings()

@@ -1,0 +1,42 @@
+"""Failures at chosen moments, and what dead workers leave behind."""
+
+import pytest
+
+from resolvers.settling import journal, notes
+from resolvers.timeline import clock
+from tests.support.inside import inside
+from tests.support.readings import START
+
+MILLIS = int(START.timestamp() * 1000)
+DAY = MILLIS // clock.DAY_MS
+
+
+def failing(table, error, times=1):
+    left = iter(range(times))
+
+    async def before_write(tables):
+        if table in tables and next(left, None) is not None:
+            raise error
+
+    return before_write
+
+
+def left_by_a_dead_worker(server, name, *make_notes, age_seconds=31):
+    """A journal that holds these notes, or these bytes, none of whose rows were written."""
+
+    async def die(service):
+        network = await service.service.networks.read(name)
+        with pytest.MonkeyPatch.context() as patch:
+            past = iter(range(clock.stamp() - age_seconds * clock.SECOND_MICROS, clock.stamp()))
+            made = [make(network) for make in make_notes]
+            patch.setattr(clock, "stamp", lambda: next(past))
+            dead = journal.Journal(service.engine)
+            for note in made:
+                await dead.record(note if isinstance(note, bytes) else notes.encode(note))
+
+    inside(server, die)
+
+
+def ingested(network, value, stamp=None, time=MILLIS):
+    event = ("a", time, bytes(16), b"{}", value)
+    return notes.Ingested(network.id, network.name, stamp or clock.stamp(), [event], {}, [])

@@ -1,0 +1,40 @@
+"""What is in the tables, whatever the API shows."""
+
+from itertools import product
+
+from cql import tables
+from cql.engine import EVERYTHING
+from resolvers.arrivals.announcing import BUCKET_MICROS
+from resolvers.timeline import clock
+from tests.support.inside import inside
+from tests.support.readings import START
+from tests.support.settling import DAY
+
+OF_A_NETWORK = [table for table in tables.TABLES if "network" in table.partition]
+
+
+def rows_left(server, network_id, sensors):
+    """The tables that hold a row of the network. Every table that is keyed by one is looked at."""
+    today, minutes = clock.now_ms() // clock.DAY_MS, clock.stamp() // BUCKET_MICROS
+    possible = {
+        "network": [network_id],
+        "sensor": sensors,
+        "date": [*range(DAY - 1, DAY + 2), today - 1, today],
+        "year": [START.year],
+        "shard": [0],
+        "bucket": [minutes - 1, minutes],
+    }
+
+    async def look(service):
+        return {
+            table.name
+            for table in OF_A_NETWORK
+            for key in product(*map(possible.get, table.partition))
+            if await service.engine.read(table, key, EVERYTHING, 1)
+        }
+
+    return inside(server, look)
+
+
+def id_of(server, network):
+    return inside(server, lambda service: service.service.networks.read(network)).id
