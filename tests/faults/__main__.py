@@ -8,6 +8,7 @@ import click
 
 from tests.cluster import unavailable_reason
 from tests.faults.run import Plan, Run
+from tests.support import clocks
 
 FULL = {"faults": 24, "events": 200_000}
 SHORT = {"faults": 7, "events": 20_000}
@@ -23,6 +24,8 @@ def main(seed, short, faults, events, rate):
     """Kills and pauses servers and nodes under load. Exits 1 if any query is then wrong."""
     if reason := unavailable_reason():
         raise click.ClickException(reason)
+    if not clocks.library():
+        raise click.ClickException(clocks.NO_LIBRARY)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     size = SHORT if short else FULL
     folder = Path(mkdtemp(prefix="isotherm-faults-"))

@@ -38,6 +38,8 @@ NETWORK_CHARTS = f"""query($network: String!) {{ network(name: $network) {{ sens
   heatmap({BY_DAY}) {{ times rows {{ sensorName mean }} }} }} }}"""
 ARRIVALS = """query($network: String!, $after: String) { network(name: $network) {
   arrivals(after: $after) { cursor hasMore readings { sensorName timestamp } } } }"""
+BRIEF_NETWORKS = """{ networks(region: "brief", first: 10000) {
+  nodes { id name sensorCount sensors { nodes { name } } } } }"""
 
 
 class Audit:
@@ -55,6 +57,21 @@ class Audit:
         await self._check_hours(stored)
         await self._check_network(stored, len(listed))
         await self._check_arrivals(stored, arrivals_cursor)
+        await self._check_brief_networks()
+
+    async def _check_brief_networks(self):
+        found = {
+            n["name"]: n for n in (await self._remote.ask(BRIEF_NETWORKS))["networks"]["nodes"]
+        }
+        for name in sorted(found.keys() | self._model.networks.keys()):
+            self.counts["brief networks"] += 1
+            if (name in found) not in self._model.possible_existence(name):
+                self._findings.add("network revived" if name in found else "network lost", name)
+        for name, network in found.items():
+            if network["id"] in self._model.deleted_network_ids:
+                self._findings.add("network back with its old ID", name)
+            sensors = [len(network["sensors"]["nodes"])]
+            self._compare("sensor count", {name: [network["sensorCount"]]}, {name: sensors})
 
     async def _check_sensor(self, name, listing):
         history = self._model.sensors[name]

@@ -2,7 +2,7 @@
 
 from itertools import count
 
-from tests.faults.model import Deletion, Reading
+from tests.faults.model import Deletion, NetworkChange, Reading, Rejected, Retry
 
 MINUTE = 60_000
 HOUR = 60 * MINUTE
@@ -17,7 +17,7 @@ READINGS = {"fresh": 12, "late": 3, "repeated": 2, "corrected": 3}
 
 
 def changes(random, client):
-    """An endless series of deletions and lists of readings, for sensors of this client's own.
+    """An endless series of changes, for sensors of this client's own.
 
     Sensors keep coming and falling silent, and most hours are written once: otherwise later
     traffic would have a wrong average or latest value recomputed before anyone had seen it.
@@ -65,7 +65,20 @@ def changes(random, client):
         elif runs and chance < 0.07:
             sensor, start, *_ = random.choice(recent_run())
             yield Deletion(sensor, start, start + random.choice((1, 20 * MINUTE, 5 * HOUR, DAY)))
+        elif chance < 0.08:
+            yield Retry()
         else:
             batch = [run for _ in range(random.randint(1, 5)) if (run := next_run())]
             runs += batch
-            yield list({(r.sensor, r.time): r for run in batch for r in run}.values())
+            readings = list({(r.sensor, r.time): r for run in batch for r in run}.values())
+            yield Rejected(readings) if readings and chance < 0.16 else readings
+
+
+def network_changes(random):
+    """Networks that come and go, some twice under one name. One in three stays."""
+    for number in count():
+        for _ in range(random.choice((1, 2))):
+            actions = ["create", *random.choice(([], ["fill", "trim"]))]
+            if random.random() < 2 / 3:
+                actions.append("delete")
+            yield from (NetworkChange(f"brief-{number}", action) for action in actions)

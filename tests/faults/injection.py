@@ -1,19 +1,21 @@
-"""The faults. Those of the servers and those of the nodes go on side by side, and so overlap."""
+"""The faults. Those of servers, of nodes and of clocks go on side by side, and so overlap."""
 
 import threading
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from itertools import cycle, islice
 from random import Random
 
 # Longer than the 30 s of silence after which a journal is adopted.
 PAST_ADOPTION_SECONDS = 36, 45
 START_TRIES = 20
+CLOCK_OFFSETS_SECONDS = 3600, 0, -3600, 5, -30 * 86_400, 0
 
 
 class Injector:
-    def __init__(self, servers, cluster, seed, say):
+    def __init__(self, servers, clocks, cluster, seed, say):
         self.count = 0
         self._servers = servers
+        self._clocks = clocks
         self._cluster = cluster
         self._seed = seed
         self._say = say
@@ -28,6 +30,7 @@ class Injector:
                 pool.submit(self._series, "servers", of_servers, faults - faults // 2),
                 pool.submit(self._series, "nodes", of_nodes, faults // 2),
             ]
+            self._step_clocks(until=series)
         for each in series:
             each.result()
 
@@ -56,6 +59,16 @@ class Injector:
             self._wait(random, 3, 8)
             if not self._cancelled.is_set():
                 fault(random)
+
+    def _step_clocks(self, until):
+        """A clock stays wrong until its next step, so servers also start with one."""
+        random = Random(f"{self._seed}/faults/clocks")
+        for offset in cycle(CLOCK_OFFSETS_SECONDS):
+            if not wait(until, timeout=random.uniform(3, 12)).not_done:
+                return
+            server, clock = random.choice(list(zip(self._servers, self._clocks, strict=True)))
+            self._say(f"set the clock of {server.folder.name} to {offset:+,} s")
+            clock.set(offset)
 
     def _kill_server(self, random):
         server = random.choice(self._servers)

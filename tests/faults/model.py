@@ -32,6 +32,23 @@ class Deletion(NamedTuple):
         return self.start == -math.inf
 
 
+class Rejected(NamedTuple):
+    """Readings that are sent under a wrong mapping. They arrive now, and are stored by a retry."""
+
+    readings: list[Reading]
+
+
+class Retry(NamedTuple):
+    """Of all rejected messages."""
+
+
+class NetworkChange(NamedTuple):
+    """To a short-lived network: create, fill (with a new sensor, unsettled), trim, or delete."""
+
+    network: str
+    action: str
+
+
 @dataclass
 class Attempt:
     """One request. It is over once it has an answer or an error, or its connection is closed."""
@@ -44,14 +61,44 @@ class Attempt:
 class Model:
     def __init__(self):
         self.sensors = defaultdict(SensorHistory)
+        self.networks = defaultdict(list)
+        self.deleted_network_ids = set()
+        self._retries = []
 
     def record(self, change, attempt):
-        """`change` is a deletion or a list of readings."""
-        if isinstance(change, Deletion):
-            self.sensors[change.sensor].deletions.append((attempt, change))
-        else:
-            for reading in change:
-                self.sensors[reading.sensor].writes[reading.time].append((attempt, reading))
+        match change:
+            case Deletion():
+                self.sensors[change.sensor].deletions.append((attempt, change))
+            case Retry():
+                self._retries.append(attempt)
+            case Rejected():
+                self.record(change.readings, _OnceRetried(attempt, self._retries))
+            case NetworkChange(network, "create" | "delete" as action):
+                self.networks[network].append((attempt, action == "create" or ABSENT))
+            case list():
+                for reading in change:
+                    self.sensors[reading.sensor].writes[reading.time].append((attempt, reading))
+
+    def possible_existence(self, network):
+        return {bool(outcome) for outcome in _outcomes(self.networks[network])}
+
+
+class _OnceRetried:
+    """A rejection keeps its own place in time, and is certainly stored after a later retry."""
+
+    def __init__(self, rejection, retries):
+        self._rejection = rejection
+        self._retries = retries
+        self.sent = rejection.sent
+
+    @property
+    def over(self):
+        return self._rejection.over
+
+    @property
+    def answered(self):
+        retried = (retry.answered and retry.sent > self.over for retry in reversed(self._retries))
+        return self._rejection.answered and any(retried)
 
 
 class SensorHistory:

@@ -14,6 +14,7 @@ from tests.faults.audit import ARRIVALS, Audit
 from tests.faults.injection import Injector
 from tests.faults.remote import NETWORK, Remote, Unanswered
 from tests.faults.traffic import INGEST, Traffic
+from tests.support.clocks import HostClock
 from tests.support.server import ADMIN_KEY, Server
 
 # The promise: what is derived is right this long after a crash.
@@ -52,6 +53,7 @@ class Run:
         self._folder = folder
         self._plan = plan
         self._began = monotonic()
+        self._clocks = []
 
     def run(self):
         self._say(f"seed {self._plan.seed}: starting three nodes and two servers")
@@ -65,7 +67,7 @@ class Run:
             asyncio.run(self._exercise(cluster, [first, second]))
             check = first.run("check")
             self._say(f"isotherm check exits {check.returncode}")
-            if check.returncode or "set aside" in check.stdout:
+            if check.returncode:
                 self.findings.add("isotherm check", (check.stdout + check.stderr)[-500:])
         for server in (first, second):
             if "Traceback" in server.log.read_text():
@@ -73,10 +75,12 @@ class Run:
 
     def _server(self, name, cluster, workers):
         database = cluster.url("faults")
-        return Server(self._folder / name, database, workers=workers, replication="datacenter1:3")
+        self._clocks.append(clock := HostClock(self._folder / name, prompt=False))
+        options = {"workers": workers, "variables": clock.variables, "replication": "datacenter1:3"}
+        return Server(self._folder / name, database, **options)
 
     async def _exercise(self, cluster, servers):
-        injector = Injector(servers, cluster, self._plan.seed, self._say)
+        injector = Injector(servers, self._clocks, cluster, self._plan.seed, self._say)
         http = httpx.AsyncClient(
             headers={"Authorization": f"Bearer {ADMIN_KEY}"},
             # The model needs to know when each request is over, so none is given up on.

@@ -5,6 +5,7 @@ import pytest
 from tests.cluster import Cluster
 from tests.faults.probes import assert_works, error_codes
 from tests.support.api import eventually
+from tests.support.changes import delete_network
 from tests.support.server import Server
 
 
@@ -34,6 +35,25 @@ def test_reads_and_writes_go_on_with_one_node_paused(ring):
         assert_works(api, network)
     finally:
         cluster.nodes[1].resume()
+
+
+def test_a_creation_that_waited_at_a_frozen_node_does_not_revive_its_network(ring):
+    cluster, _, api, _ = ring
+    for frozen in cluster.nodes[:2]:
+        frozen.pause()
+        try:
+            # About one in three goes to the frozen node first.
+            names = [api.create_network(region="frozen") for _ in range(5)]
+            for name in names:
+                delete_network(api, name)
+        finally:
+            frozen.resume()
+        # Creations take turns, so by the end of these the node has worked off its queue.
+        for _ in range(3):
+            delete_network(api, api.create_network())
+        assert api.data('{ networks(region: "frozen") { nodes { name } } }') == {
+            "networks": {"nodes": []}
+        }
 
 
 def test_one_node_down_costs_nothing_and_two_cost_only_their_absence(ring, tmp_path):

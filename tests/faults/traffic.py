@@ -5,8 +5,8 @@ from collections import Counter
 from random import Random
 from time import monotonic
 
-from tests.faults.changes import changes
-from tests.faults.model import Attempt, Deletion, Model, impossible
+from tests.faults.changes import START, changes, network_changes
+from tests.faults.model import Attempt, Deletion, Model, NetworkChange, Rejected, Retry, impossible
 from tests.faults.remote import NETWORK, Refused, Unanswered, to_iso
 
 CLIENTS = 8
@@ -16,6 +16,7 @@ TRIES = 200
 # Some failed requests are never sent again, so that nothing but the journal can complete them.
 ABANDONED_SHARE = 0.1
 READ_BACK_SHARE = 0.1
+NETWORK_CHANGE_SECONDS = 0.1
 
 INGEST = """mutation($network: String!, $payload: JSON!) {
   ingest(network: $network, payload: $payload) { accepted } }"""
@@ -24,6 +25,15 @@ DELETE_READINGS = """mutation($network: String!, $sensor: String!, $from: DateTi
   deleteReadings(network: $network, sensor: $sensor, from: $from, to: $to) { name } }"""
 DELETE_SENSOR = """mutation($network: String!, $sensor: String!) {
   deleteSensor(network: $network, name: $sensor) }"""
+REJECT = """mutation($network: String!, $payload: JSON!) {
+  ingest(network: $network, payload: $payload, mapping: {idProperties: ["none"]}) { rejected } }"""
+RETRY = """mutation($network: String!, $after: String) {
+  retryRejectedMessages(network: $network, after: $after) { remaining cursor } }"""
+CREATE_NETWORK = """mutation($network: String!) {
+  createNetwork(input: {name: $network, region: "brief"}) { id } }"""
+DELETE_NETWORK = "mutation($network: String!) { deleteNetwork(name: $network) }"
+# What an earlier attempt, answered or not, may have brought about.
+EXPECTED_REFUSALS = {Deletion: {"NOT_FOUND"}, NetworkChange: {"NOT_FOUND", "ALREADY_EXISTS"}}
 
 
 class Traffic:
@@ -42,6 +52,7 @@ class Traffic:
         async with self._requests:
             for client in range(CLIENTS):
                 self._requests.create_task(self._client(client))
+            self._requests.create_task(self._change_networks())
 
     def stop(self):
         self._stopping = True
@@ -49,11 +60,21 @@ class Traffic:
     async def _client(self, client):
         random = Random(f"{self._seed}/routes/{client}")
         for change in changes(Random(f"{self._seed}/changes/{client}"), client):
-            due = monotonic() + len(change) * self._seconds_per_event
+            size = len(change.readings if isinstance(change, Rejected) else change)
+            due = monotonic() + size * self._seconds_per_event
             await self._deliver(change, random)
             if self._stopping:
                 return
             await asyncio.sleep(due - monotonic())
+
+    async def _change_networks(self):
+        random = Random(f"{self._seed}/routes/networks")
+        for change in network_changes(Random(f"{self._seed}/networks")):
+            await self._deliver(change, random)
+            if self._stopping:
+                return
+            if change.action != "fill":  # its trim must come before its pass
+                await asyncio.sleep(NETWORK_CHANGE_SECONDS)
 
     async def _deliver(self, change, random):
         remotes = random.sample(self._remotes, 2)
@@ -75,10 +96,17 @@ class Traffic:
         self._findings.add("never answered", f"after {TRIES} tries")
 
     def _count(self, change):
-        if isinstance(change, Deletion):
-            self.counts["deletions answered"] += 1
-        else:
-            self.counts["events answered"] += len(change)
+        match change:
+            case Deletion():
+                self.counts["deletions answered"] += 1
+            case Retry():
+                self.counts["retries answered"] += 1
+            case Rejected():
+                self.counts["events rejected"] += len(change.readings)
+            case NetworkChange():
+                self.counts[f"networks: {change.action} answered"] += 1
+            case list():
+                self.counts["events answered"] += len(change)
 
     async def _send(self, remote, change, attempt):
         try:
@@ -89,26 +117,56 @@ class Traffic:
             outcome = "failed"
         except Refused as error:
             outcome = "refused"
-            if not (isinstance(change, Deletion) and error.code == "NOT_FOUND"):
+            if error.code not in EXPECTED_REFUSALS.get(type(change), ()):
                 self._findings.add("unexpected error", error)
         attempt.over = monotonic()
         self.counts[f"requests {outcome}"] += 1
         return outcome
 
     async def _apply(self, remote, change):
-        if isinstance(change, list):
-            payload = [
-                {"id": sensor, "timestamp": to_iso(time), "temperature": value, "serial": serial}
-                for sensor, time, value, serial in change
-            ]
-            result = await remote.ask(INGEST, network=NETWORK, payload=payload)
-            if result["ingest"]["accepted"] != len(change):
-                self._findings.add("events not accepted", f"{result} for {len(change)}")
-        elif change.is_of_sensor:
-            await remote.ask(DELETE_SENSOR, network=NETWORK, sensor=change.sensor)
+        match change:
+            case list():
+                await self._ingest(remote, INGEST, change)
+            case Rejected():
+                await self._ingest(remote, REJECT, change.readings)
+            case Retry():
+                await self._retry(remote)
+            case NetworkChange():
+                await self._change_network(remote, *change)
+            case Deletion(is_of_sensor=True):
+                await remote.ask(DELETE_SENSOR, network=NETWORK, sensor=change.sensor)
+            case Deletion():
+                span = {"from": to_iso(change.start), "to": to_iso(change.stop)}
+                await remote.ask(DELETE_READINGS, network=NETWORK, sensor=change.sensor, **span)
+
+    async def _ingest(self, remote, mutation, readings):
+        payload = [
+            {"id": sensor, "timestamp": to_iso(time), "temperature": value, "serial": serial}
+            for sensor, time, value, serial in readings
+        ]
+        result = (await remote.ask(mutation, network=NETWORK, payload=payload))["ingest"]
+        if list(result.values()) != [len(readings)]:
+            self._findings.add("events miscounted", f"{result} for {len(readings)}")
+
+    async def _retry(self, remote, after=None):
+        result = (await remote.ask(RETRY, network=NETWORK, after=after))["retryRejectedMessages"]
+        if result["remaining"]:
+            self._findings.add("messages did not pass a retry", result)
+        if result["cursor"]:
+            await self._retry(remote, result["cursor"])
+
+    async def _change_network(self, remote, network, action):
+        if action == "create":
+            await remote.ask(CREATE_NETWORK, network=network)
+        elif action == "fill":
+            payload = [{"id": "new", "timestamp": START + n, "temperature": n} for n in range(2)]
+            await remote.ask(INGEST, network=network, payload=payload)
+        elif action == "trim":
+            span = {"from": to_iso(START), "to": to_iso(START + 1)}
+            await remote.ask(DELETE_READINGS, network=network, sensor="new", **span)
         else:
-            span = {"from": to_iso(change.start), "to": to_iso(change.stop)}
-            await remote.ask(DELETE_READINGS, network=NETWORK, sensor=change.sensor, **span)
+            deleted = await remote.ask(DELETE_NETWORK, network=network)
+            self.model.deleted_network_ids.add(deleted["deleteNetwork"])
 
     async def _read_back(self, remote, reading):
         """What one server has answered is readable through the other at once."""

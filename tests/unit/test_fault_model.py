@@ -1,6 +1,16 @@
 """The fault run proves only as much as its model is strict."""
 
-from tests.faults.model import ABSENT, Attempt, Deletion, Model, Reading, impossible
+from tests.faults.model import (
+    ABSENT,
+    Attempt,
+    Deletion,
+    Model,
+    NetworkChange,
+    Reading,
+    Rejected,
+    Retry,
+    impossible,
+)
 
 FIRST = [Reading("a", 1000, 20.5, serial=1)]
 CORRECTION = [Reading("a", 1000, 21.5, serial=2)]
@@ -36,6 +46,26 @@ def test_a_deleted_sensor_is_gone_with_its_readings():
     sensor = history((FIRST, Attempt(0, 1, True)), (Deletion("a"), Attempt(2, 3, True)))
     assert sensor.possible_existence() == {False}
     assert sensor.possible_events() == {(1000, 1): {ABSENT}}
+
+
+def test_a_retry_stores_a_rejected_reading_in_its_old_place():
+    rejected, retry = (Rejected(FIRST), Attempt(0, 1, True)), (Retry(), Attempt(4, 5, True))
+    assert history(rejected).possible_temperatures() == {1000: {20.5, ABSENT}}
+    assert history(rejected, retry).possible_temperatures() == {1000: {20.5}}
+    corrected = history(rejected, (CORRECTION, Attempt(2, 3, True)), retry)
+    assert corrected.possible_temperatures() == {1000: {21.5}}
+    deleted = history(rejected, (Deletion("a"), Attempt(2, 3, True)), retry)
+    assert deleted.possible_existence() == {False}
+
+
+def test_a_deleted_network_stays_deleted():
+    model = Model()
+    model.record(NetworkChange("n", "create"), Attempt(0, 1, True))
+    assert model.possible_existence("n") == {True}
+    model.record(NetworkChange("n", "delete"), Attempt(2, 3))
+    assert model.possible_existence("n") == {True, False}
+    model.record(NetworkChange("n", "delete"), Attempt(4, 5, True))
+    assert model.possible_existence("n") == {False}
 
 
 def test_each_kind_of_damage_is_named():
