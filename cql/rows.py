@@ -35,6 +35,8 @@ class PropertyType(Enum):
 
 
 class ProblemCode(Enum):
+    """Rejections are stored, and older servers read them: a new code must be a warning's."""
+
     NOT_AN_OBJECT = "NOT_AN_OBJECT"
     MISSING_ID = "MISSING_ID"
     BAD_ID = "BAD_ID"
@@ -51,12 +53,19 @@ class ProblemCode(Enum):
     TEMPERATURE_REPLACED = "TEMPERATURE_REPLACED"
     BAD_VALUE = "BAD_VALUE"
     TOO_MANY_PROPERTIES = "TOO_MANY_PROPERTIES"
+    FUTURE_TIMESTAMP = "FUTURE_TIMESTAMP"
+    PADDED_ID = "PADDED_ID"
 
 
 class Problem(Struct, frozen=True):
     code: ProblemCode
     message: str
     pointer: str
+
+
+class Probe(Struct, frozen=True):
+    name: str
+    property: str
 
 
 class Mapping(Struct, frozen=True):
@@ -73,6 +82,22 @@ class Mapping(Struct, frozen=True):
     max_temperature: float | None = None
     latitude_property: str | None = None
     longitude_property: str | None = None
+    scale: float = 1.0
+    probes: tuple[Probe, ...] = ()
+
+
+class Condition(Struct, frozen=True):
+    property: str
+    equals: str | None = None
+
+
+class MappingRule(Struct, frozen=True):
+    name: str
+    when: tuple[Condition, ...]
+    skip: bool = False
+    # The network's mapping with the rule's laid over it, and the fields that the rule sets.
+    mapping: Mapping = Mapping()
+    overrides: tuple[str, ...] = ()
 
 
 class NetworkRow(Struct, frozen=True):
@@ -90,6 +115,7 @@ class NetworkRow(Struct, frozen=True):
     shards: dict[int, int]
     # How many times `remap` has begun.
     remaps: int = 0
+    mapping_rules: tuple[MappingRule, ...] = ()
 
 
 class Characteristic(Struct, frozen=True):

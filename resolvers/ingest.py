@@ -1,7 +1,7 @@
 """Raw JSON in: storing it, or showing what would be stored."""
 
 import asyncio
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from functools import partial
 
 from msgspec import Struct
@@ -19,8 +19,9 @@ from cql.rows import (
 from resolvers.base import limits, metrics
 from resolvers.context import AnyContext, Context
 from resolvers.errors import Unavailable
-from resolvers.flattening import Event, Flattened, flatten, suggest_mappings
-from resolvers.networks import Changes, overlay
+from resolvers.flattening import Envelope, Event, Flattened, flatten, flatten_each, suggest_mappings
+from resolvers.flattening.overlays import Changes, overlay, overlay_rules
+from resolvers.flattening.rules import Rules
 from resolvers.service import Service
 from resolvers.settling.lanes import lane_of_events
 from resolvers.settling.settler import wait_for_all_servers
@@ -41,7 +42,11 @@ class Message(Struct, frozen=True):
     only: list[str] | None = None
 
     async def flattened(
-        self, context: AnyContext, mapping: Mapping, refused_sensors: Collection[str] = ()
+        self,
+        context: AnyContext,
+        mapping: Mapping,
+        refused_sensors: Collection[str] = (),
+        rules: Rules = (),
     ) -> Flattened:
         now = clock.now_ms()
         work = partial(
@@ -53,9 +58,39 @@ class Message(Struct, frozen=True):
             now=now,
             only=self.only,
             refused_sensors=refused_sensors,
+            rules=rules,
         )
         size = len(self.payload) if isinstance(self.payload, str) else context.request_bytes
-        return await asyncio.to_thread(work) if size > LARGE_PAYLOAD_BYTES else work()
+        return await _run(work, size)
+
+
+class Batch(Struct, frozen=True):
+    """Payloads that are stored together. The fault of one is its own rejection."""
+
+    messages: list[Message]
+
+    async def flattened(
+        self,
+        context: AnyContext,
+        mapping: Mapping,
+        refused_sensors: Collection[str] = (),
+        rules: Rules = (),
+    ) -> Flattened:
+        now = clock.now_ms()
+        envelopes = [
+            Envelope(
+                each.payload, each.sensor, now if each.received_at is None else each.received_at
+            )
+            for each in self.messages
+        ]
+        work = partial(
+            flatten_each, envelopes, mapping, now=now, rules=rules, refused_sensors=refused_sensors
+        )
+        return await _run(work, context.request_bytes)
+
+
+async def _run(work: Callable[[], Flattened], size: int) -> Flattened:
+    return await asyncio.to_thread(work) if size > LARGE_PAYLOAD_BYTES else work()
 
 
 class IngestResult(Struct, frozen=True):
@@ -64,6 +99,7 @@ class IngestResult(Struct, frozen=True):
     rejected: int
     rejections: list[Problem]
     warnings: list[Problem]
+    skipped: int = 0
 
 
 class Preview(Struct, frozen=True):
@@ -72,19 +108,21 @@ class Preview(Struct, frozen=True):
     properties: list[Property]
     rejections: list[Problem]
     warnings: list[Problem]
+    skipped: int = 0
 
 
 async def ingest(
     context: Context,
     network_name: str,
-    message: Message,
+    message: Message | Batch,
     mapping: Changes | None = None,
     settle: bool = False,
 ) -> IngestResult:
     service = context.service
     network = await context.network(network_name, Scope.INGEST)
     arrived = clock.stamp()
-    found = await admit(context, network, message, overlay(network.mapping, mapping))
+    rules = overlay_rules(network.mapping_rules, mapping)
+    found = await admit(context, network, message, overlay(network.mapping, mapping), rules)
     if unlisted := await store(service, network, found.events, found.locations, found.properties):
         found.warn(_too_many_properties(unlisted))
     if found.rejected_messages:
@@ -92,24 +130,34 @@ async def ingest(
         metrics.REJECTED.inc(found.rejected)
     if settle and found.events:
         await service.settler.settle(network.id, lane_of_events(found.events))
-    elif settle and not found.rejected:
+    elif settle and not found.rejected and not found.skipped:
         patience = 0.8 * service.settings.max_operation_seconds
         if not await wait_for_all_servers(service.engine, patience):
             raise Unavailable("Some server has not settled yet. Ask again.")
     return IngestResult(
-        len(found.events), len(found.temperatures), found.rejected, found.rejections, found.warnings
+        len(found.events),
+        len(found.temperatures),
+        found.rejected,
+        found.rejections,
+        found.warnings,
+        found.skipped,
     )
 
 
 async def admit(
-    context: Context, network: NetworkRow, message: Message, mapping: Mapping
+    context: Context,
+    network: NetworkRow,
+    message: Message | Batch,
+    mapping: Mapping,
+    rules: Rules | None = None,
 ) -> Flattened:
     """The message's events, less those of sensors that the network has no room for."""
-    found = await message.flattened(context, mapping)
+    rules = network.mapping_rules if rules is None else rules
+    found = await message.flattened(context, mapping, rules=rules)
     if not context.service.capacity.surely_fits(network, len(found.events)):
         names = list(dict.fromkeys(event.sensor for event in found.events))
         if refused := await context.service.capacity.without_room(network, names):
-            found = await message.flattened(context, mapping, refused)
+            found = await message.flattened(context, mapping, refused, rules)
     return found
 
 
@@ -142,10 +190,11 @@ async def preview(
     context: AnyContext, network_name: str | None, message: Message, mapping: Changes | None
 ) -> Preview:
     context.caller.require(None)
-    base = (
-        Mapping() if network_name is None else (await context.network(network_name, None)).mapping
+    network = None if network_name is None else await context.network(network_name, None)
+    base, rules = (network.mapping, network.mapping_rules) if network else (Mapping(), ())
+    found = await message.flattened(
+        context, overlay(base, mapping), rules=overlay_rules(rules, mapping)
     )
-    found = await message.flattened(context, overlay(base, mapping))
     context.budget.charge_bytes(sum(len(event.cell) for event in found.events))
     return Preview(
         [EventRow(event.sensor, event.time, event.digest, event.cell) for event in found.events],
@@ -153,6 +202,7 @@ async def preview(
         sorted(found.properties.values(), key=lambda each: each.column),
         found.rejections,
         found.warnings,
+        found.skipped,
     )
 
 

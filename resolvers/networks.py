@@ -16,24 +16,19 @@ from resolvers.base.checks import check_text
 from resolvers.base.paging import Cursors, Name, Page, PageRequest
 from resolvers.context import Context, no_such_network, reads
 from resolvers.errors import AlreadyExists, BadInput, LimitExceeded, Unavailable
-from resolvers.flattening import check_mapping
+from resolvers.flattening import check_rules, needs_new_server
+from resolvers.flattening.overlays import Changes as Changes
+from resolvers.flattening.overlays import new_rules, rules_over
+from resolvers.flattening.overlays import overlay as overlay
 from resolvers.settling.notes import NetworkDeleted
 from resolvers.stores import networks as network_store
 from resolvers.stores.reader import Reader, successor
 
 Networks = Reader[tuple[Any, ...]]
-# Fields that were given, by their names in the row. None clears one.
-Changes = dict[str, Any]
 
 PURGE_PATIENCE_SECONDS = 10
 
 _CURSORS = Cursors(tuple[Name], "networks")
-_REQUIRED_IN_MAPPING = {
-    "id_properties": "idProperties",
-    "unit": "unit",
-    "time_zone": "timeZone",
-    "arrival_time_fallback": "arrivalTimeFallback",
-}
 
 
 class Region(Struct, frozen=True):
@@ -86,22 +81,6 @@ async def _named(table: Networks, caller: Caller, names: Sequence[str]) -> list[
     )
 
 
-def overlay(mapping: Mapping, changes: Changes | None) -> Mapping:
-    if not changes:
-        return mapping
-    for field, name in _REQUIRED_IN_MAPPING.items():
-        if field in changes and changes[field] is None:
-            raise BadInput(f"The mapping's `{name}` cannot be null. Leave it out, or give a value.")
-    if "id_properties" in changes:
-        changes = changes | {"id_properties": tuple(changes["id_properties"])}
-    mapping = structs.replace(mapping, **changes)
-    for text in (*mapping.id_properties, *structs.astuple(mapping)):
-        if isinstance(text, str):
-            check_text("A field of the mapping", text, may_be_empty=True)
-    check_mapping(mapping)
-    return mapping
-
-
 async def create(
     context: Context,
     name: str,
@@ -109,6 +88,7 @@ async def create(
     description: str | None = None,
     mapping: Changes | None = None,
     expected_sensors: int | None = None,
+    mapping_rules: Sequence[Changes] | None = None,
 ) -> NetworkRow:
     context.caller.require_all_networks(Scope.MANAGE)
     if not network_store.NAME.fullmatch(name) or name in (".", ".."):
@@ -124,18 +104,21 @@ async def create(
             f"`expectedSensors` is over the limit of {limits.SENSORS_PER_NETWORK:,} sensors in a "
             "network. Use several networks."
         )
+    own = overlay(Mapping(), mapping)
     network = NetworkRow(
         name=name,
         id=uuid4().bytes,
         version=network_store.new_version(),
         region=region,
         description=description,
-        mapping=overlay(Mapping(), mapping),
+        mapping=own,
         expected_sensors=expected,
         sensor_count=0,
         count_stamp=0,
         shards={},
+        mapping_rules=new_rules(own, mapping_rules or ()),
     )
+    await _check_servers(context, network)
     if created := await context.service.networks.create(_checked(network)):
         return created
     raise AlreadyExists(f"The network {name!r} exists. Change it with `updateNetwork`.")
@@ -149,10 +132,17 @@ async def update(context: Context, name: str, changes: Changes) -> NetworkRow:
 
     def changed(network: NetworkRow) -> NetworkRow:
         mapping = overlay(network.mapping, changes.get("mapping"))
-        return _checked(structs.replace(network, **(changes | {"mapping": mapping})))
+        if "mapping_rules" in changes:
+            rules = new_rules(mapping, changes["mapping_rules"] or ())
+        else:
+            check_rules(mapping, rules := rules_over(mapping, network.mapping_rules))
+        new = changes | {"mapping": mapping, "mapping_rules": rules}
+        return _checked(structs.replace(network, **new))
 
     store = context.service.networks
     before = await store.current(name, known.id)
+    if before and not changes.keys().isdisjoint(("mapping", "mapping_rules")):
+        await _check_servers(context, changed(before))
     after = before and await store.change(before, changed)
     if after is None:
         raise no_such_network(name)
@@ -170,6 +160,18 @@ async def delete(context: Context, name: str) -> NetworkRow:
         if await context.service.networks.current(name, network.id):
             raise Unavailable("The network is not deleted yet. Try again.") from None
     return network
+
+
+async def _check_servers(context: Context, network: NetworkRow) -> None:
+    if (
+        needs_new_server(network.mapping, network.mapping_rules)
+        and await context.service.settler.released_server_is_running()
+    ):
+        raise BadInput(
+            "A server of an earlier release is running, which would misread this network's "
+            "messages. Upgrade all servers before you use mapping rules, probes, `scale`, an "
+            "offset as `timeZone`, or a path with [], [json], [senml], ~ or a leading position."
+        )
 
 
 def _checked(network: NetworkRow) -> NetworkRow:

@@ -47,10 +47,16 @@ def optional(description: str) -> Any:
 def given(fields: object) -> dict[str, Any]:
     """The fields of an input that were not left out, and likewise of the inputs that it holds."""
     return {
-        name: given(value) if has_object_definition(value) else value
+        name: _plain(value)
         for name, value in (vars(fields) if fields else {}).items()
         if value is not strawberry.UNSET
     }
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, list):
+        return [_plain(element) for element in value]
+    return given(value) if has_object_definition(value) else value
 
 
 def argument(description: str, name: str | None = None) -> Any:

@@ -19,7 +19,7 @@ publish_enum(
     BAD_ID="Rejected: an ID is neither text nor a number, or is too long.",
     MISSING_TIMESTAMP="Rejected: it lacks the timestamp property.",
     BAD_TIMESTAMP="Rejected: its time cannot be read, or is out of range.",
-    AMBIGUOUS_ARRAYS="Rejected: two arrays side by side would both be unrolled.",
+    AMBIGUOUS_ARRAYS="Rejected: arrays side by side cannot be unrolled together.",
     TOO_LARGE="Rejected: it has too many columns, bytes or levels.",
     TOO_MANY_SENSORS="Rejected: its sensor is new, and the network is full.",
     PARTIAL_ID="Stored: a part of its ID is missing, and left empty.",
@@ -30,6 +30,8 @@ publish_enum(
     TEMPERATURE_REPLACED="Stored: of two values for one sensor and time, the later won.",
     BAD_VALUE="Stored, without a number that is too large or a location that is impossible.",
     TOO_MANY_PROPERTIES="Stored: the network lists no more columns.",
+    FUTURE_TIMESTAMP="Stored: its time is more than five minutes ahead of the server's clock.",
+    PADDED_ID="Stored: its ID has white space around it, and so names another sensor than without.",
 )
 
 
@@ -45,11 +47,12 @@ class Problem:
     "and at least one of every code that occurred."
 )
 class IngestResult:
-    accepted: int = attribute("Events that are now stored.")
+    accepted: int = attribute("Events that are now stored, with their probes' copies.")
     temperatures: int = attribute("Distinct (sensor, time) readings among the accepted events.")
     rejected: int = attribute("Events that are not; `rejectedMessages` keeps their messages.")
     rejections: list[Problem] = attribute("Why they were rejected.")
     warnings: list[Problem] = attribute("What was amiss in events that are stored.")
+    skipped: int = attribute("Messages that a rule left out.")
 
 
 @strawberry.type(description="What `ingest` would make of a payload.")
@@ -59,6 +62,7 @@ class Preview:
     properties: list[Property] = attribute("The events' columns, by name.")
     rejections: list[Problem] = attribute("Why events would be rejected.")
     warnings: list[Problem] = attribute("What is amiss in events that would be stored.")
+    skipped: int = attribute("Messages that a rule would leave out.")
 
 
 @strawberry.type(description="A message that held a rejected event. It is kept for 7 days.")

@@ -1,15 +1,18 @@
 """Mappings, as they are given and shown."""
 
 import strawberry
+from strawberry import Parent
 
+from cql.rows import MappingRule as RuleRow
 from cql.rows import Unit
-from graph.schema.fields import attribute, optional
+from graph.schema.fields import attribute, field, optional
+from resolvers.flattening.overlays import api_name
 
 _ID = "One to three properties whose values name the sensor; none if every call gives `sensor`."
 _TIMESTAMP = "The property with the event's time. Null: the time of arrival."
 _TEMPERATURE = "The property with the temperature. Null: events have none."
-_UNIT = "The scale of that property."
-_ZONE = "The IANA zone of times that are written without an offset."
+_UNIT = "The unit of the temperature and the probes."
+_ZONE = "The zone of times that are written without an offset: an IANA name, or one like -05:00."
 _FORMAT = "A strptime pattern, for times that are neither ISO 8601 nor epoch numbers."
 _FALLBACK = (
     "Use the time of arrival where the timestamp is missing, instead of rejecting the event."
@@ -18,6 +21,33 @@ _MIN = "A reading below this, in `unit`, is kept as an event but is no temperatu
 _MAX = "A reading above this, in `unit`, is kept as an event but is no temperature."
 _LATITUDE = "The property in which a sensor reports its latitude."
 _LONGITUDE = "The property in which a sensor reports its longitude."
+_SCALE = (
+    "What the temperature and the probes are multiplied by, before `unit` and the bounds: "
+    "0.01 for hundredths."
+)
+_PROBES = "Up to 32 further thermometers in the same event."
+_PROBE = "A further thermometer in the same event. It is the sensor `DEVICE/name`."
+_PROBE_NAME = "1 to 64 characters, without `/`."
+_PROBE_PROPERTY = "The property with its temperature. An event without it gives the probe nothing."
+_RULE = "Another way to read some of a network's messages. The first rule that matches is taken."
+_RULE_NAME = "1 to 64 characters, unique among the network's rules."
+_WHEN = "All must hold."
+_SKIP = "Leave such messages out: joins, status reports."
+_CONDITION = "The message has the property and, if `equals` is given, with that text."
+_CONDITION_PROPERTY = "A path, as in a mapping. Within an array or under a `*`, any member will do."
+_EQUALS = "A string, the digits of a number, `true` or `false`."
+
+
+@strawberry.type(description=_PROBE)
+class Probe:
+    name: str = attribute(_PROBE_NAME)
+    property: str = attribute(_PROBE_PROPERTY)
+
+
+@strawberry.input(description=_PROBE)
+class ProbeInput:
+    name: str = attribute(_PROBE_NAME)
+    property: str = attribute(_PROBE_PROPERTY)
 
 
 @strawberry.type(description="Where a message keeps its sensor, time and temperature.")
@@ -33,6 +63,8 @@ class Mapping:
     max_temperature: float | None = attribute(_MAX)
     latitude_property: str | None = attribute(_LATITUDE)
     longitude_property: str | None = attribute(_LONGITUDE)
+    scale: float = attribute(_SCALE)
+    probes: list[Probe] = attribute(_PROBES)
 
 
 @strawberry.input(
@@ -52,3 +84,40 @@ class MappingInput:
     max_temperature: float | None = optional(_MAX)
     latitude_property: str | None = optional(_LATITUDE)
     longitude_property: str | None = optional(_LONGITUDE)
+    scale: float | None = optional(f"{_SCALE} Default: 1.")
+    probes: list[ProbeInput] | None = optional(f"{_PROBES} These replace all earlier ones.")
+
+
+@strawberry.type(description=_CONDITION)
+class Condition:
+    property: str = attribute(_CONDITION_PROPERTY)
+    equals: str | None = attribute(_EQUALS)
+
+
+@strawberry.input(description=_CONDITION)
+class ConditionInput:
+    property: str = attribute(_CONDITION_PROPERTY)
+    equals: str | None = optional(_EQUALS)
+
+
+@strawberry.type(description=_RULE)
+class MappingRule:
+    name: str = attribute(_RULE_NAME)
+    when: list[Condition] = attribute(_WHEN)
+    skip: bool = attribute(_SKIP)
+    mapping: Mapping = attribute("The network's mapping, with this rule's laid over it.")
+
+    @field(list[str], "The fields of `mapping` that the rule sets.")
+    @staticmethod
+    def overrides(rule: Parent[RuleRow]) -> list[str]:
+        return [api_name(name) for name in rule.overrides]
+
+
+@strawberry.input(description=_RULE)
+class MappingRuleInput:
+    name: str = attribute(_RULE_NAME)
+    when: list[ConditionInput] = attribute(_WHEN)
+    skip: bool = attribute(_SKIP, default=False)
+    mapping: MappingInput | None = optional(
+        "Laid over the network's mapping, as it is at the time."
+    )

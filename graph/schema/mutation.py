@@ -12,18 +12,28 @@ from graph.schema.ingest import IngestResult, RetryResult
 from graph.schema.keys import ApiKeyInput, NewApiKey
 from graph.schema.networks import Network, NetworkChanges, NetworkInput
 from graph.schema.nodes import node_id
-from graph.schema.payloads import NamedSensor, Overlay, Payload, ReceivedAt
+from graph.schema.payloads import MessageInput, NamedSensor, Overlay, Payload, ReceivedAt
 from graph.schema.sensors import Sensor, SensorInput
 from resolvers import ingest, keys, networks, rejected, sensors
+from resolvers.ingest import Batch, Message
 from resolvers.ingest import IngestResult as Ingested
-from resolvers.ingest import Message
 from resolvers.stores.keys import NewKey
 from resolvers.timeline.ranges import TimeRange
 
 GoOn = Annotated[str | None, argument("The `cursor` of the call before.")]
+Settle = Annotated[
+    bool,
+    argument(
+        "Answer only when averages, latest values and counts include these events. "
+        "With an empty payload: all that any server has answered so far."
+    ),
+]
 
 
-@strawberry.type(description="All but `ingest` answer only when what is derived has caught up.")
+@strawberry.type(
+    description="All but `ingest` and `ingestMessages` answer only when what is derived "
+    "has caught up."
+)
 class Mutation:
     @field(IngestResult, "Flattens raw JSON and stores its events. Sending it again is harmless.")
     @staticmethod
@@ -34,16 +44,26 @@ class Mutation:
         sensor: NamedSensor = None,
         received_at: ReceivedAt = None,
         mapping: Overlay = None,
-        settle: Annotated[
-            bool,
-            argument(
-                "Answer only when averages, latest values and counts include these events. "
-                "With an empty payload: all that any server has answered so far."
-            ),
-        ] = False,
+        settle: Settle = False,
     ) -> Ingested:
         message = Message(payload, sensor, received_at)
         return await ingest.ingest(info.context, network, message, given(mapping), settle)
+
+    @field(
+        IngestResult,
+        "`ingest` for messages that each have a sensor or a time of arrival of their own. "
+        "Pointers begin with the index. One that cannot be read is rejected, and costs no other.",
+    )
+    @staticmethod
+    async def ingest_messages(
+        info: MutationInfo,
+        network: NetworkName,
+        messages: Annotated[list[MessageInput], argument("In the order of their arrival.")],
+        mapping: Overlay = None,
+        settle: Settle = False,
+    ) -> Ingested:
+        batch = Batch([Message(each.payload, each.sensor, each.received_at) for each in messages])
+        return await ingest.ingest(info.context, network, batch, given(mapping), settle)
 
     @field(
         RetryResult,
@@ -72,7 +92,7 @@ class Mutation:
     ) -> NetworkRow:
         return await networks.create(info.context, **given(input))
 
-    @field(Network, "Changes a network's region, description or mapping.")
+    @field(Network, "Changes a network's region, description, mapping or mapping rules.")
     @staticmethod
     async def update_network(
         info: MutationInfo,

@@ -33,7 +33,7 @@ from graph.schema.context import Info
 from graph.schema.events import Property
 from graph.schema.fields import argument, attribute, field, optional
 from graph.schema.ingest import RejectedMessage
-from graph.schema.mappings import Mapping, MappingInput
+from graph.schema.mappings import Mapping, MappingInput, MappingRule, MappingRuleInput
 from graph.schema.nodes import Node
 from graph.schema.paging import Connection
 from graph.schema.sensors import CharacteristicInput, Sensor
@@ -57,6 +57,7 @@ class Network(Node):
     region: str = attribute("The group that it is listed in.")
     sensor_count: int = attribute("How many sensors it has.")
     mapping: Mapping = attribute("How its messages are read.")
+    mapping_rules: list[MappingRule] = attribute("Other ways to read some of them, in order.")
 
     @field(
         Connection[Sensor] | None, "Q3. Its sensors, ordered by name.", table="sensors_by_network"
@@ -185,6 +186,7 @@ class NetworkInput:
     region: str = attribute("The group to list it in.")
     description: str | None = optional("What it is for.")
     mapping: MappingInput | None = optional("How to read its messages.")
+    mapping_rules: list[MappingRuleInput] | None = optional("Up to 32, in the order to try them.")
     expected_sensors: int | None = optional(
         "A hint for a network that starts large; partitions follow its growth by themselves."
     )
@@ -195,3 +197,4 @@ class NetworkChanges:
     region: str | None = optional("The group to list it in. It cannot be cleared.")
     description: str | None = optional("What it is for.")
     mapping: MappingInput | None = optional("Laid over the present mapping, for later events.")
+    mapping_rules: list[MappingRuleInput] | None = optional("These replace all of its rules.")

@@ -2,7 +2,9 @@
 
 from typing import Annotated
 
-from graph.schema.fields import argument
+import strawberry
+
+from graph.schema.fields import argument, attribute
 from graph.schema.mappings import MappingInput
 from graph.schema.scalars import JSON, DateTime
 
@@ -21,4 +23,13 @@ ReceivedAt = Annotated[
         "The time of arrival. Give it to make a retry of messages without timestamps harmless."
     ),
 ]
-Overlay = Annotated[MappingInput | None, argument("Laid over the network's mapping for this call.")]
+Overlay = Annotated[
+    MappingInput | None, argument("Laid over the network's mapping, and a rule's, for this call.")
+]
+
+
+@strawberry.input(description="A payload, with what `ingest` takes beside it.")
+class MessageInput:
+    payload: JSON = attribute("As for `ingest`.")
+    sensor: str | None = attribute("Names the sensor, as for `ingest`.", default=None)
+    received_at: DateTime | None = attribute("The time of arrival. Null: now.", default=None)

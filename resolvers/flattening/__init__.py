@@ -1,8 +1,27 @@
 """JSON to events, with no I/O. docs/flattening.md has the rules."""
 
+from resolvers.flattening.batches import Envelope, flatten_each
 from resolvers.flattening.events import flatten
+from resolvers.flattening.hints import nearest
 from resolvers.flattening.plan import check_mapping
+from resolvers.flattening.probes import probe_copy
+from resolvers.flattening.rereading import Reread, Rereader
 from resolvers.flattening.results import Event, Flattened
+from resolvers.flattening.rules import check_rules, needs_new_server
 from resolvers.flattening.suggesting import suggest_mappings
 
-__all__ = ["Event", "Flattened", "check_mapping", "flatten", "suggest_mappings"]
+__all__ = [
+    "Envelope",
+    "Event",
+    "Flattened",
+    "Reread",
+    "Rereader",
+    "check_mapping",
+    "check_rules",
+    "flatten",
+    "flatten_each",
+    "nearest",
+    "needs_new_server",
+    "probe_copy",
+    "suggest_mappings",
+]

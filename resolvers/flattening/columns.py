@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterable
-from datetime import tzinfo
+from datetime import UTC, tzinfo
 from functools import lru_cache
 from hashlib import blake2b
 from typing import Any
@@ -20,7 +20,7 @@ from resolvers.flattening.names import (
     split_column,
 )
 from resolvers.flattening.payloads import TOO_DEEP
-from resolvers.flattening.plan import Role, Roles
+from resolvers.flattening.plan import Plan, Role, Roles
 from resolvers.flattening.results import Rejection, too_many_bytes
 from resolvers.flattening.times import datetime_column
 from resolvers.flattening.values import Object, as_float, as_text, nesting, shorten
@@ -87,9 +87,8 @@ _names = _NameCache()
 class ColumnWriter:
     """Makes the cells of one request."""
 
-    def __init__(self, roles: Roles, zone: tzinfo) -> None:
-        self._roles = roles
-        self._zone = zone
+    def __init__(self) -> None:
+        self._zone: tzinfo = UTC
         self._bytes = 0
         self._long_names: dict[str, str] = {}
         # Of the event in hand: the columns that the digest takes in another form.
@@ -99,12 +98,13 @@ class ColumnWriter:
         # The `_long` column of each name that was seen with a `_double` number.
         self.doubles: set[str] = set()
 
-    def write(self, event: Object) -> tuple[Columns, bytes, bytes]:
+    def write(self, event: Object, plan: Plan) -> tuple[Columns, bytes, bytes]:
         """The columns, their cell and their digest."""
         columns: Columns = {}
         self._respelled.clear()
         self.overflows.clear()
-        self._add(event, _names.root, self._roles, columns)
+        self._zone = plan.zone
+        self._add(event, _names.root, plan.roles, columns)
         if len(columns) > limits.EVENT_COLUMNS:
             raise _too_many_columns()
         cell = _encode(columns)
@@ -115,10 +115,21 @@ class ColumnWriter:
                 f"The event's columns take {len(cell):,} bytes, "
                 f"and the limit is {limits.EVENT_BYTES // limits.KIB} KiB.",
             )
-        # A storage format, never to change: BLAKE2b-128 of MessagePack with sorted keys,
-        # in which a whole number is an integer however it was written.
-        identity = self._identity(columns) if self._respelled else columns
-        return columns, cell, blake2b(_encode_sorted(identity), digest_size=16).digest()
+        return columns, cell, _digest(self._identity(columns) if self._respelled else columns)
+
+    def rewrite(self, columns: Columns) -> tuple[bytes, bytes]:
+        """The cell and the digest of columns that were stored before."""
+        self._respelled.clear()
+        for column, value in columns.items():
+            stem, _, suffix = column.rpartition("_")
+            text = columns.get(f"{stem}_string", "")
+            is_twin = _PLAIN_DECIMAL.fullmatch(text) and float(text) == value
+            if suffix == "dynamic" or (suffix == "double" and not value % 1 and not is_twin):
+                name = Name("", 0)
+                name.double, name.dynamic = f"{stem}_double", f"{stem}_dynamic"
+                name.long = f"{stem}_long"
+                self._respelled.append(name)
+        return _encode(columns), _digest(self._identity(columns))
 
     def spend(self, size: int) -> None:
         self._bytes += size
@@ -225,6 +236,12 @@ class ColumnWriter:
                 self.overflows.append(shown)
             return None  # as in the cell
         return value
+
+
+def _digest(identity: Columns) -> bytes:
+    # A storage format, never to change: BLAKE2b-128 of MessagePack with sorted keys,
+    # in which a whole number is an integer however it was written.
+    return blake2b(_encode_sorted(identity), digest_size=16).digest()
 
 
 def widen(cell: bytes, longs: set[str]) -> tuple[Columns, bytes]:

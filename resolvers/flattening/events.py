@@ -1,21 +1,26 @@
 """A payload, turned into events. Every message is accepted or rejected with a reason."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from itertools import islice
+from typing import Any
 
 from cql.rows import Mapping, Problem, ProblemCode, RejectedMessage
 from resolvers.base import limits
 from resolvers.errors import BadInput
 from resolvers.flattening.columns import Columns, ColumnWriter, widen
-from resolvers.flattening.fields import FieldReader
+from resolvers.flattening.decoding import with_base_fields
+from resolvers.flattening.fields import NEEDS_SENSOR, FieldReader
+from resolvers.flattening.paths import is_blank
 from resolvers.flattening.payloads import (
     TOO_DEEP,
     Messages,
     nested_too_deep,
     read_kept_message,
     read_payload,
+    write_message,
 )
-from resolvers.flattening.plan import Plan, plan_for
+from resolvers.flattening.plan import Branch, Plan
+from resolvers.flattening.probes import share_out
 from resolvers.flattening.results import (
     Event,
     Flattened,
@@ -25,7 +30,8 @@ from resolvers.flattening.results import (
     too_many_events,
 )
 from resolvers.flattening.retrying import Wanted, problems_to_keep
-from resolvers.flattening.unrolling import Fan, Unroller, fans_in
+from resolvers.flattening.rules import Route, Rules, plan_of, routes_for
+from resolvers.flattening.unrolling import Unroller, decoded, fans_in
 from resolvers.flattening.values import Object, nesting, shorten, show
 from resolvers.timeline.times import write_time
 
@@ -39,33 +45,38 @@ def flatten(
     now: int,
     only: Collection[str] | None = None,
     refused_sensors: Collection[str] = (),
+    rules: Rules = (),
 ) -> Flattened:
     """`payload` is decoded JSON, or a string of JSON or JSON Lines.
 
     To retry a kept message, give its text, and as `only` the pointers of its rejections.
     Raises BadInput or LimitExceeded where the fault is the whole request's.
     """
-    if sensor is None and not mapping.id_properties:
-        raise BadInput("The mapping has no idProperties, so each call must name its `sensor`.")
-    if sensor is not None and not 0 < len(sensor) <= limits.SENSOR_NAME_LENGTH:
-        raise BadInput(f"`sensor` must have 1 to {limits.SENSOR_NAME_LENGTH:,} characters.")
-    plan = plan_for(mapping, sensor is None)
+    check_sensor(sensor, mapping, rules)
+    routes = routes_for(mapping, rules, sensor is None)
     try:
         is_retry = only is not None and isinstance(payload, str)
         messages = read_kept_message(str(payload)) if is_retry else read_payload(payload)
         wanted = Wanted(only) if only else None
-        return _Run(messages, plan, sensor, received_at, now, wanted, refused_sensors).flatten()
+        return _Run(messages, routes, sensor, received_at, now, wanted, refused_sensors).flatten()
     except RecursionError:
         raise nested_too_deep() from None
     except UnicodeEncodeError:
         raise BadInput("The payload holds half of a surrogate pair, which is not text.") from None
 
 
+def check_sensor(sensor: str | None, mapping: Mapping, rules: Rules) -> None:
+    if sensor is None and not mapping.id_properties and not rules:
+        raise BadInput(NEEDS_SENSOR)
+    if sensor is not None and not 0 < len(sensor) <= limits.SENSOR_NAME_LENGTH:
+        raise BadInput(f"`sensor` must have 1 to {limits.SENSOR_NAME_LENGTH:,} characters.")
+
+
 class _Run:
     def __init__(
         self,
         messages: Messages,
-        plan: Plan,
+        routes: tuple[Route, ...],
         sensor: str | None,
         received_at: int,
         now: int,
@@ -73,55 +84,85 @@ class _Run:
         refused_sensors: Collection[str],
     ) -> None:
         self._messages = messages
-        self._plan = plan
+        self._routes = routes
         self._sensor = sensor
         self._received_at = received_at
+        self._now = now
         self._wanted = wanted
         self._refused_sensors = frozenset(refused_sensors)
-        self._fields = FieldReader(plan, received_at, now)
-        self._writer = ColumnWriter(plan.roles, plan.zone)
+        self._readers: dict[Plan, FieldReader] = {}
+        self._writer = ColumnWriter()
         self._unroller = Unroller(wanted)
         self._result = Flattened()
-        self._first_event: Object | None = None
         self._any_replaced = False
+        self._sensors: set[str] = set()
+        # The temperatures that are null or empty: the reader, the event's pointer and the property.
+        self._blanks: list[tuple[FieldReader, str, str]] = []
         # The message in hand, and its rejections.
         self._index = 0
         self._problems: list[Problem] = []
 
     def flatten(self) -> Flattened:
-        tree = self._plan.tree
         events = self._result.events
         listed: Columns = {}
-        for index, message in enumerate(self._messages.values):
-            self._index = index
+        for message, fields in self._routed():
+            plan = fields.plan
             accepted_before = len(events)
-            if type(message) is not dict:
+            kind = type(message)
+            if kind is not dict and not (plan.reads_arrays and kind is list):
                 self._reject((), _not_an_object(message))
                 columns = None
-            elif tree and (fans := fans_in(message, tree)):
-                columns = self._add_unrolled(message, fans)
+            elif plan.tree:
+                columns = self._add_unrolled(message, plan.tree, fields)
             else:
-                columns = self._add(message, ())
+                columns = self._add(message, (), fields)
             if columns and len(listed) <= limits.PROPERTIES_PER_NETWORK:
                 listed.update(columns)
             if self._problems:
-                self._keep_message(whole=len(events) == accepted_before)
+                self._keep_message(message, plan, whole=len(events) == accepted_before)
         self._check_count()
         self._list_properties(listed)
         self._conclude_temperatures()
         return self._result
 
-    def _add_unrolled(self, message: Object, fans: list[Fan]) -> Columns:
+    def _routed(self) -> Iterator[tuple[Any, FieldReader]]:
+        """The messages that no rule skips, each with the reader for its mapping."""
+        routes, values = self._routes, self._messages.values
+        if len(routes) == 1 and (plan := routes[0].plan) and not plan.reads_pack:
+            fields = self._reader(plan)
+            for self._index, message in enumerate(values):
+                yield message, fields
+            return
+        # A record of a pack is matched, read and kept with the base fields of those before it.
+        first = plan_of(values[0], routes) if values else None
+        messages = with_base_fields(values) if first and first.reads_pack else values
+        for self._index, message in enumerate(messages):
+            if plan := plan_of(message, routes):
+                yield message, self._readers.get(plan) or self._reader(plan)
+            else:
+                self._result.skipped += 1
+
+    def _reader(self, plan: Plan) -> FieldReader:
+        self._readers[plan] = FieldReader(plan, self._received_at, self._now)
+        return self._readers[plan]
+
+    def _add_unrolled(self, message: Any, tree: Branch, fields: FieldReader) -> Columns | None:
+        plan = fields.plan
+        if plan.decodes and nesting(message) <= limits.JSON_NESTING:
+            message = decoded(message, tree, self._received_at)
+        fans = fans_in(message, tree)
+        if not fans and not plan.series and type(message) is dict:
+            return self._add(message, (), fields)
         used: Columns = {}
         if nesting(message) > limits.JSON_NESTING:
             self._reject((), Rejection(ProblemCode.TOO_LARGE, f"The message {TOO_DEEP}"))
             return used
         start = len(self._result.events)
         self._writer.doubles.clear()
-        for place, event in self._unroller.events(message, fans):
-            if isinstance(event, Rejection):
-                self._reject(place, event)
-            elif columns := self._add(event, place):
+        for place, event in self._unroller.events(message, fans, plan):
+            if type(event) is not dict:
+                self._reject(place, _not_an_object(event))
+            elif columns := self._add(event, place, fields):
                 used.update(columns)
             self._check_count()
         if mixed := self._writer.doubles & used.keys():
@@ -131,13 +172,15 @@ class _Run:
                 used.update(columns)
         return used
 
-    def _add(self, event: Object, place: Place) -> Columns | None:
+    def _add(self, event: Object, place: Place, fields: FieldReader) -> Columns | None:
         """The event's columns, or None if it is rejected."""
-        plan, fields, result = self._plan, self._fields, self._result
+        plan, result = fields.plan, self._result
         try:
             sensor = self._sensor or fields.sensor(event)
             time = fields.time(event)
-            columns, cell, digest = self._writer.write(event)
+            if plan.probes:
+                return self._add_with_probes(event, place, fields, sensor, time)
+            columns, cell, digest = self._writer.write(event, plan)
             if sensor in self._refused_sensors:
                 raise _no_room_for(sensor)
         except Rejection as rejection:
@@ -145,37 +188,83 @@ class _Run:
             self._reject(place, rejection)
             return None
 
-        celsius = fields.celsius(plan.temperature(event)) if plan.temperature else None
+        name = plan.mapping.temperature_property
+        value = plan.temperature(event) if plan.temperature else None
+        celsius = fields.celsius(value, name)
         if celsius is None:
-            self._first_event = self._first_event or event
+            self._note_no_temperature(event, place, fields, name)
         elif result.temperatures.setdefault((sensor, time), celsius) != celsius:
-            self._replace_temperature(sensor, time, celsius)
+            self._replace_temperature(sensor, time, celsius, fields)
         if plan.location and (location := fields.location(event, plan.location)):
             result.locations[sensor] = location
         result.events.append(Event(sensor, time, digest, cell, celsius))
+        if sensor not in self._sensors:
+            self._note_sensor(sensor, fields)
         if fields.warnings or self._writer.overflows:
-            self._report_warnings(place)
+            self._report_warnings(place, fields)
         return columns
 
-    def _replace_temperature(self, sensor: str, time: int, celsius: float) -> None:
+    def _add_with_probes(
+        self, event: Object, place: Place, fields: FieldReader, device: str, time: int
+    ) -> Columns:
+        """Stores the event for each of its sensors, or raises a Rejection and stores none."""
+        plan, result = fields.plan, self._result
+        shares = share_out(event, device, plan)
+        written = [self._writer.write(share.event, plan) for share in shares]
+        for share in shares:
+            if share.sensor in self._refused_sensors:
+                raise _no_room_for(share.sensor)
+        location = fields.location(event, plan.location) if plan.location else None
+        for (sensor, _, name, value), (_, cell, digest) in zip(shares, written, strict=True):
+            celsius = fields.celsius(value, name)
+            if celsius is None:
+                self._note_no_temperature(event, place, fields, name)
+            elif result.temperatures.setdefault((sensor, time), celsius) != celsius:
+                self._replace_temperature(sensor, time, celsius, fields)
+            if location:
+                result.locations[sensor] = location
+            result.events.append(Event(sensor, time, digest, cell, celsius))
+        if device not in self._sensors:
+            self._note_sensor(device, fields)
+        if fields.warnings or self._writer.overflows:
+            self._report_warnings(place, fields)
+        self._check_count()
+        return written[-1][0]
+
+    def _note_no_temperature(
+        self, event: Object, place: Place, fields: FieldReader, name: str | None
+    ) -> None:
+        if fields.first_without is None:
+            fields.first_without = event
+        if name and len(self._blanks) < limits.PROBLEMS_LISTED and is_blank(event, name):
+            self._blanks.append((fields, self._in_payload(pointer_to(place)), name))
+
+    def _note_sensor(self, sensor: str, fields: FieldReader) -> None:
+        self._sensors.add(sensor)
+        parts = sensor.split("/") if len(fields.plan.ids) > 1 else [sensor]
+        if (trimmed := "/".join([part.strip() for part in parts])) != sensor:
+            message = (
+                f'The sensor "{shorten(sensor)}" has white space around its ID, '
+                f'and so is another sensor than "{shorten(trimmed)}".'
+            )
+            fields.warnings.append((ProblemCode.PADDED_ID, message))
+
+    def _replace_temperature(
+        self, sensor: str, time: int, celsius: float, fields: FieldReader
+    ) -> None:
         self._result.temperatures[sensor, time] = celsius
         self._any_replaced = True
-        message = (
-            f'An earlier event gives "{shorten(sensor)}" another temperature at '
-            f"{write_time(time)}. The later one counts. If these are two sensors, add to "
-            "idProperties."
-        )
-        self._fields.warnings.append((ProblemCode.TEMPERATURE_REPLACED, message))
+        fields.warnings.append((ProblemCode.TEMPERATURE_REPLACED, replaced_message(sensor, time)))
 
-    def _report_warnings(self, place: Place) -> None:
+    def _report_warnings(self, place: Place, fields: FieldReader) -> None:
         pointer = self._in_payload(pointer_to(place))
         self._writer.spend(len(pointer))
         for name in self._writer.overflows:
             message = f'"{name}" holds a number too large for a float, which is left out.'
             self._result.warn(Problem(ProblemCode.BAD_VALUE, message, pointer))
-        for code, message in self._fields.warnings:
+        for code, message in fields.warnings:
             self._result.warn(Problem(code, message, pointer))
-        self._fields.warnings.clear()
+        fields.warnings.clear()
 
     def _reject(self, place: Place, rejection: Rejection) -> None:
         code, message, pointer = rejection.code, rejection.message, pointer_to(place)
@@ -187,9 +276,10 @@ class _Run:
     def _in_payload(self, pointer: str) -> str:
         return f"/{self._index}{pointer}" if self._messages.indexed else pointer
 
-    def _keep_message(self, *, whole: bool) -> None:
+    def _keep_message(self, message: object, plan: Plan, *, whole: bool) -> None:
         problems = problems_to_keep(self._problems, whole_message=whole and not self._wanted)
-        text = self._messages.text_of(self._index)
+        is_as_sent = message == self._messages.values[self._index] if plan.reads_pack else True
+        text = self._messages.text_of(self._index) if is_as_sent else write_message(message)
         kept = RejectedMessage(self._received_at, text, problems, self._sensor)
         self._result.rejected_messages.append(kept)
         self._problems.clear()
@@ -208,14 +298,27 @@ class _Run:
     def _conclude_temperatures(self) -> None:
         result = self._result
         if self._any_replaced:
-            for event in result.events:
-                if event.celsius is not None:
-                    event.celsius = result.temperatures[event.sensor, event.time]
-        wanted = self._plan.mapping.temperature_property
-        if wanted and self._first_event is not None and not self._fields.saw_temperature:
-            looked_in = self._fields.hints.absent(wanted, self._first_event)
-            message = f"No event has a temperature in {looked_in}."
-            result.warn(Problem(ProblemCode.NO_TEMPERATURE, message, ""))
+            result.keep_last_temperatures()
+        for fields, pointer, name in self._blanks:
+            if fields.saw_temperature:  # otherwise it is said once, below
+                message = (
+                    f'The temperature "{shorten(name)}" is null or empty. '
+                    "The event is stored without a temperature."
+                )
+                result.warn(Problem(ProblemCode.BAD_TEMPERATURE, message, pointer))
+        for plan, fields in self._readers.items():
+            wanted = plan.mapping.temperature_property or (plan.probes and plan.probes[0].property)
+            if wanted and fields.first_without is not None and not fields.saw_temperature:
+                looked_in = fields.hints.absent(wanted, fields.first_without)
+                message = f"No event has a temperature in {looked_in}."
+                result.warn(Problem(ProblemCode.NO_TEMPERATURE, message, ""))
+
+
+def replaced_message(sensor: str, time: int) -> str:
+    return (
+        f'An earlier event gives "{shorten(sensor)}" another temperature at {write_time(time)}. '
+        "The later one counts. If these are two sensors, add to idProperties."
+    )
 
 
 def _not_an_object(message: object) -> Rejection:

@@ -2,7 +2,7 @@
 
 import math
 
-from cql.rows import ProblemCode
+from cql.rows import Mapping, ProblemCode
 from resolvers.base import limits
 from resolvers.base.units import ABSOLUTE_ZERO, to_celsius
 from resolvers.flattening.hints import Hints
@@ -10,27 +10,49 @@ from resolvers.flattening.paths import Getter
 from resolvers.flattening.plan import Plan
 from resolvers.flattening.results import Rejection
 from resolvers.flattening.times import read_time
-from resolvers.flattening.values import Object, as_number, as_text, shorten, show
+from resolvers.flattening.values import Object, as_number, as_text, scaled, shorten, show
 from resolvers.timeline.times import write_time
+
+NEEDS_SENSOR = "The mapping has no idProperties, so each call must name its `sensor`."
+
+
+def celsius_of(number: float, mapping: Mapping) -> float | str:
+    """The temperature that a device's number stands for, or why it is out of bounds."""
+    if mapping.scale != 1.0:
+        number = scaled(number, mapping.scale)
+    if mapping.min_temperature is not None and number < mapping.min_temperature:
+        return f"below minTemperature ({mapping.min_temperature:g})"
+    if mapping.max_temperature is not None and number > mapping.max_temperature:
+        return f"above maxTemperature ({mapping.max_temperature:g})"
+    if (celsius := to_celsius(number, mapping.unit)) < ABSOLUTE_ZERO:
+        return f"below absolute zero in {mapping.unit.value}"
+    if celsius > limits.HOTTEST_CELSIUS:
+        return "too high to be a temperature"
+    return celsius + 0.0  # the sum turns -0.0 into 0.0
 
 
 class FieldReader:
-    """Reads the events of one request. Raises a Rejection, or adds to `warnings`."""
+    """Reads a request's events under one plan. Raises a Rejection, or adds to `warnings`."""
 
     def __init__(self, plan: Plan, received_at: int, now: int) -> None:
-        self._plan = plan
+        self.plan = plan
         self._mapping = plan.mapping
         self._received_at = received_at
         self._latest = now + limits.EVENT_AHEAD_MS
+        self._soon = now + limits.EVENT_AHEAD_UNREMARKED_MS
         # The sensors of a request tend to share their times.
         self._times: dict[str, int] = {}
         self.hints = Hints(plan.mapping)
         # Of the event in hand.
         self.warnings: list[tuple[ProblemCode, str]] = []
+        # Of the request: whether an event had a temperature or a probe, and the first with none.
         self.saw_temperature = False
+        self.first_without: Object | None = None
 
     def sensor(self, event: Object) -> str:
-        ids = self._plan.ids
+        ids = self.plan.ids
+        if not ids:
+            raise Rejection(ProblemCode.MISSING_ID, NEEDS_SENSOR)
         name = ids[0](event)
         if len(ids) > 1 or type(name) is not str or not name:
             name = self._compose_name(event)
@@ -45,7 +67,7 @@ class FieldReader:
     def _compose_name(self, event: Object) -> str:
         parts = []
         absent = []
-        for wanted, get in zip(self._mapping.id_properties, self._plan.ids, strict=True):
+        for wanted, get in zip(self._mapping.id_properties, self.plan.ids, strict=True):
             value = get(event)
             part = "" if value is None else as_text(value)
             if part is None:
@@ -70,24 +92,24 @@ class FieldReader:
         return ", ".join(f'"{shorten(name)}"' for name in self._mapping.id_properties)
 
     def time(self, event: Object) -> int:
-        get = self._plan.time
+        get = self.plan.time
         value = get(event) if get else None
         if type(value) is str and (known := self._times.get(value)):
             return known
         if value is None or value == "":
             return self._arrival_time(event)
-        time, ambiguous = read_time(value, self._plan.zone, self._mapping.timestamp_format)
+        time, ambiguous = read_time(value, self.plan.zone, self._mapping.timestamp_format)
         if time is None:
             raise self._unreadable_time(value)
-        if not limits.EARLIEST_EVENT_MS <= time <= self._latest:
-            raise self._out_of_range(time, self._time_is(value))
+        if not limits.EARLIEST_EVENT_MS <= time <= self._soon:
+            self._remark_on_range(time, self._time_is(value))
         if ambiguous:
             message = (
-                f"{self._time_is(value)}, which occurs twice or never in {self._plan.zone}. "
+                f"{self._time_is(value)}, which occurs twice or never in {self.plan.zone}. "
                 f"It was read with the offset before the change, as {write_time(time)}."
             )
             self.warnings.append((ProblemCode.AMBIGUOUS_LOCAL_TIME, message))
-        elif type(value) is str:
+        elif type(value) is str and time <= self._soon:
             self._times[value] = time
         return time
 
@@ -98,8 +120,8 @@ class FieldReader:
                 raise Rejection(ProblemCode.MISSING_TIMESTAMP, message)
             message += " The time of arrival was used."
             self.warnings.append((ProblemCode.ARRIVAL_TIME_USED, message))
-        if not limits.EARLIEST_EVENT_MS <= self._received_at <= self._latest:
-            raise self._out_of_range(self._received_at, "The time is that of receivedAt")
+        if not limits.EARLIEST_EVENT_MS <= self._received_at <= self._soon:
+            self._remark_on_range(self._received_at, "The time is that of receivedAt")
         return self._received_at
 
     def _time_is(self, value: object) -> str:
@@ -114,35 +136,39 @@ class FieldReader:
             f"between 1980 and 2200. {mend}",
         )
 
-    def _out_of_range(self, time: int, subject: str) -> Rejection:
+    def _remark_on_range(self, time: int, subject: str) -> None:
+        """For a time that is not between 1900 and a few minutes from now."""
+        if self._soon < time <= self._latest:
+            minutes = (time - self._soon + limits.EVENT_AHEAD_UNREMARKED_MS) // 60_000
+            message = (
+                f"{subject}, which is {minutes:,} minutes ahead of the server. "
+                "Check the sender's clock, and timeZone."
+            )
+            self.warnings.append((ProblemCode.FUTURE_TIMESTAMP, message))
+            return
         fault = "more than a day ahead of the server" if time > self._latest else "before 1900"
-        return Rejection(
+        raise Rejection(
             ProblemCode.BAD_TIMESTAMP, f"{subject}, which is {fault}. Check the sender's clock."
         )
 
-    def celsius(self, value: object) -> float | None:
+    def celsius(self, value: object, name: str | None) -> float | None:
+        """`name` is that of the property that holds the value."""
         if value is None or value == "":
             return None
         self.saw_temperature = True
-        mapping = self._mapping
         number = value if type(value) is float and math.isfinite(value) else as_number(value)
-        if number is None:
-            if isinstance(value, float):
-                return None  # its column has a BAD_VALUE already
-            fault = "not a finite number"
-        elif mapping.min_temperature is not None and number < mapping.min_temperature:
-            fault = f"below minTemperature ({mapping.min_temperature:g})"
-        elif mapping.max_temperature is not None and number > mapping.max_temperature:
-            fault = f"above maxTemperature ({mapping.max_temperature:g})"
-        elif (celsius := to_celsius(number, mapping.unit)) < ABSOLUTE_ZERO:
-            fault = f"below absolute zero in {mapping.unit.value}"
-        elif celsius > limits.HOTTEST_CELSIUS:
-            fault = "too high to be a temperature"
+        if number is not None:
+            celsius = celsius_of(number, self._mapping)
+        elif isinstance(value, float):
+            return None  # its column has a BAD_VALUE already
         else:
-            return celsius + 0.0  # the sum turns -0.0 into 0.0
+            celsius = "not a finite number"
+        if not isinstance(celsius, str):
+            return celsius
+        scaling = "" if number is None or self._mapping.scale == 1 else ", once scaled,"
         message = (
-            f'The temperature "{shorten(mapping.temperature_property or "")}" is {show(value)}, '
-            f"which is {fault}. The event is stored without a temperature."
+            f'The temperature "{shorten(name or "")}" is {show(value)}, '
+            f"which{scaling} is {celsius}. The event is stored without a temperature."
         )
         self.warnings.append((ProblemCode.BAD_TEMPERATURE, message))
         return None

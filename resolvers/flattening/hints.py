@@ -1,7 +1,8 @@
-"""The property that a mapping probably meant, when the one that it names is absent."""
+"""The name that someone probably meant, when the one that they gave is absent."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from difflib import SequenceMatcher
+from functools import lru_cache
 from itertools import islice
 
 from cql.rows import Mapping
@@ -11,9 +12,36 @@ from resolvers.flattening.values import Object, shorten
 # Comparing names is slow, and a request may hold 50,000 events of as many shapes.
 _NAMES_COMPARED = 200
 _SHAPES_COMPARED = 50
+_ALIKE = 0.75
+
+
+def nearest(wanted: str, names: Iterable[str]) -> str | None:
+    """The name that is most like `wanted`, unless none is enough like it to be a slip."""
+    wanted = shorten(wanted)
+    scored = ((_likeness(wanted, shorten(name)), name) for name in names)
+    score, name = max(scored, key=lambda pair: pair[0], default=(0, None))
+    return name if score else None
+
+
+@lru_cache(maxsize=20_000)
+def _likeness(wanted: str, name: str) -> float:
+    """Zero for names that are unrelated. The last key says what a property is."""
+    wanted, name = wanted.lower(), name.lower()
+    short, long = sorted((text.rpartition(".")[2] for text in (wanted, name)), key=len)
+    keys = SequenceMatcher(None, short, long)
+    stem = min(len(short), 4)
+    is_related = (
+        (stem > 2 and short[:stem] in long and (short in long or long.startswith(short[:stem])))
+        or (stem > 1 and long.endswith((f"_{short}", f"-{short}")))
+        or (short == "id" and long.endswith(short) and not long.endswith(("humid", "valid")))
+        or (keys.quick_ratio() >= _ALIKE and keys.ratio() >= _ALIKE)
+    )
+    return keys.ratio() + SequenceMatcher(None, wanted, name).ratio() if is_related else 0
 
 
 class Hints:
+    """For the events of one request."""
+
     def __init__(self, mapping: Mapping) -> None:
         self._mapping = mapping
         self._known: dict[tuple[str, ...], str] = {}
@@ -30,11 +58,8 @@ class Hints:
             return " (it is null or empty, or in an array that is not unrolled)"
         mapping = self._mapping
         taken = {*mapping.id_properties, mapping.timestamp_property, mapping.temperature_property}
-        candidates = [name for name in names if name not in taken] or names
-        if not candidates:
-            return ""
-        nearest = max(candidates, key=lambda name: _likeness(wanted.lower(), name.lower()))
-        return f' (the nearest property is "{nearest}")'
+        name = nearest(wanted, (name for name in names if name not in taken))
+        return f' (the nearest property is "{name}")' if name else ""
 
 
 def _names(source: Object, prefix: str, depth: int) -> Iterator[str]:
@@ -46,8 +71,3 @@ def _names(source: Object, prefix: str, depth: int) -> Iterator[str]:
             yield from _names(value, name + ".", depth + 1)
         else:
             yield name
-
-
-def _likeness(wanted: str, name: str) -> float:
-    last_keys = wanted.rpartition(".")[2], name.rpartition(".")[2]
-    return SequenceMatcher(None, wanted, name).ratio() + SequenceMatcher(None, *last_keys).ratio()

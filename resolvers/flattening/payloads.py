@@ -12,10 +12,9 @@ import msgspec
 from cql.rows import ProblemCode
 from resolvers.base import limits
 from resolvers.errors import BadInput, LimitExceeded
+from resolvers.flattening.decoding import decode_json
 from resolvers.flattening.results import Rejection, too_many_events
 
-# The hook lets 1e999 through, so that it costs one value and not the payload.
-_decode = msgspec.json.Decoder(float_hook=float).decode
 _decode_elements = msgspec.json.Decoder(list[msgspec.Raw]).decode
 
 _LINE = re.compile(r"[^ \t\r\n][^\n]*")
@@ -47,13 +46,13 @@ def read_kept_message(text: str) -> Messages:
 
 def _read_decoded(payload: object) -> Messages:
     values = payload if isinstance(payload, list) else [payload]
-    return Messages(values, values is payload, lambda index: _write(values[index]))
+    return Messages(values, values is payload, lambda index: write_message(values[index]))
 
 
 def _read_text(text: str) -> Messages:
     text = text.removeprefix("\ufeff")
     try:
-        payload = _decode(text)
+        payload = decode_json(text)
     except msgspec.DecodeError as error:
         found = islice(_LINE.finditer(text), limits.EVENTS_PER_REQUEST + 1)
         lines = [line[0].removesuffix("\r") for line in found]
@@ -75,7 +74,7 @@ def _read_text(text: str) -> Messages:
 
 def _read_line(line: str) -> object:
     try:
-        return _decode(line)
+        return decode_json(line)
     except msgspec.DecodeError as error:
         cause, _, column = _explain(error, line)
         message = f"The line is not JSON: {cause} at column {column}."
@@ -94,7 +93,7 @@ def _explain(error: msgspec.DecodeError, text: str) -> tuple[str, int, int]:
     return cause, before.count("\n") + 1, len(before) - before.rfind("\n")
 
 
-def _write(message: object) -> str:
+def write_message(message: object) -> str:
     """JSON that reads back as the same message, infinities included."""
     text = json.dumps(message, ensure_ascii=False, separators=(",", ":"))
     if "Infinity" in text or "NaN" in text:

@@ -4,22 +4,38 @@ import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from datetime import tzinfo
 from enum import Enum, auto
 from functools import lru_cache
-from itertools import combinations, takewhile
-from typing import Any
-from zoneinfo import ZoneInfo
+from itertools import combinations
+from typing import Any, NamedTuple
 
 from cql.rows import Mapping
 from resolvers.base import limits
 from resolvers.errors import BadInput
-from resolvers.flattening.names import NAME_KEYS, STAR
-from resolvers.flattening.paths import MEMBER_KEY, Getter, Index, Match, Path, getter, parse_path
+from resolvers.flattening.names import NAME_KEYS, STAR, Key
+from resolvers.flattening.paths import (
+    MEMBER_KEY,
+    Getter,
+    Index,
+    Marker,
+    Match,
+    Path,
+    before_pick,
+    column_keys,
+    getter,
+    in_event,
+    parse_path,
+    reads_row,
+    without_markers,
+)
 from resolvers.flattening.times import check_pattern
 from resolvers.flattening.values import shorten
-from resolvers.timeline.zones import zone_name
+from resolvers.timeline.zones import zone_info, zone_name
 
 ID_PROPERTIES = 3
+# The property that marks a probe's copy of an event, with the probe's name.
+PROBE_KEY = "$probe"
 
 
 class Role(Enum):
@@ -33,25 +49,47 @@ Roles = dict[Any, Any]
 
 @dataclass(slots=True)
 class Branch:
-    """The mapped paths as a tree of keys, which guides unrolling."""
+    """The mapped paths as a tree of keys, which guides decoding and unrolling."""
 
     below: dict[str, "Branch"] = field(default_factory=dict)
     star: "Branch | None" = None
+    # An array of objects here unrolls, since it holds the ID or the time.
     unrolls_arrays: bool = False
     is_number: bool = False
+    markers: set[Marker] = field(default_factory=set)
+    # Its `[]` is followed by a position, so an array of plain values is one event.
+    holds_rows: bool = False
 
 
-@dataclass(frozen=True, slots=True)
+class ProbePlan(NamedTuple):
+    name: str
+    property: str
+    get: Getter
+
+
+@dataclass(frozen=True, slots=True, eq=False)
 class Plan:
     mapping: Mapping
-    zone: ZoneInfo
+    zone: tzinfo
     ids: tuple[Getter, ...]
     time: Getter | None
     temperature: Getter | None
+    probes: tuple[ProbePlan, ...]
     location: tuple[Getter, Getter] | None
     roles: Roles
-    # None where no message can unroll.
+    # None where every message is an event as it stands.
     tree: Branch | None
+    paths: tuple[Path, ...]
+    # The name of the time, where it leaves no column.
+    time_keys: tuple[Key, ...] | None
+    # The arrays whose paths end in `[]`, which are unrolled in step.
+    series: tuple[Path, ...]
+    decodes: bool
+    # Whether a message may be an array, and whether an event may be one.
+    reads_arrays: bool
+    reads_rows: bool
+    # Whether the messages of a payload are the records of one SenML pack.
+    reads_pack: bool
 
 
 def check_mapping(mapping: Mapping) -> None:
@@ -59,44 +97,73 @@ def check_mapping(mapping: Mapping) -> None:
     plan_for(mapping, True)
 
 
-@lru_cache(maxsize=256)
+def uses_new_features(mapping: Mapping) -> bool:
+    """Those that the first release lacks."""
+    return (
+        mapping.scale != 1
+        or bool(mapping.probes)
+        or zone_name(mapping.time_zone).startswith(("+", "-"))
+        or any(map(_is_new_path, plan_for(mapping, True).paths))
+    )
+
+
+def _is_new_path(path: Path) -> bool:
+    return reads_row(path) or any(
+        isinstance(step, Marker) or (isinstance(step, Match) and step.is_part) for step in path
+    )
+
+
+@lru_cache(maxsize=1024)
 def plan_for(mapping: Mapping, reads_ids: bool) -> Plan:
     _check_settings(mapping)
     ids = [_name("idProperties", name) for name in mapping.id_properties if reads_ids]
     times = [_name("timestampProperty", n) for n in [mapping.timestamp_property] if n is not None]
-    temperature = _number("temperatureProperty", mapping.temperature_property)
-    latitude = _number("latitudeProperty", mapping.latitude_property)
-    longitude = _number("longitudeProperty", mapping.longitude_property)
-    numbers = [path for path in (temperature, latitude, longitude) if path]
+    temperature = _optional_number("temperatureProperty", mapping.temperature_property)
+    probes = {each: _number(f'probes: "{each.name}"', each.property) for each in mapping.probes}
+    latitude = _optional_number("latitudeProperty", mapping.latitude_property)
+    longitude = _optional_number("longitudeProperty", mapping.longitude_property)
+    numbers = [path for path in (temperature, *probes.values(), latitude, longitude) if path]
 
     names = ids + times
-    if any(a[: len(b)] == b[: len(a)] for a, b in combinations(names, 2)):
+    if any(a[: len(b)] == b[: len(a)] for a, b in combinations(map(in_event, names), 2)):
         raise BadInput(
             "idProperties and timestampProperty must all be different properties, "
             "and none may lie inside another."
         )
+    paths = names + numbers
+    markers = {step for path in paths for step in before_pick(path) if isinstance(step, Marker)}
+    rows = any(map(reads_row, paths))
     may_unroll = any(len(path) > 1 or MEMBER_KEY in path for path in names) or any(
         STAR in path for path in numbers
     )
+    roles = _roles(ids, times, numbers)
     return Plan(
         mapping,
-        ZoneInfo(zone_name(mapping.time_zone)),
+        zone_info(mapping.time_zone),
         ids=tuple(map(getter, ids)),
         time=getter(times[0]) if times else None,
         temperature=getter(temperature) if temperature else None,
+        probes=tuple(ProbePlan(p.name, p.property, getter(path)) for p, path in probes.items()),
         location=(getter(latitude), getter(longitude)) if latitude and longitude else None,
-        roles=_roles(ids, times, numbers),
-        tree=_tree(names, numbers) if may_unroll else None,
+        roles={PROBE_KEY: Role.TEXT} | roles if probes else roles,
+        tree=_tree(names, numbers) if may_unroll or markers or rows else None,
+        paths=tuple(paths),
+        time_keys=next((column_keys(path) for path in times if before_pick(path) == path), None),
+        series=tuple({in_event(p): p for p in times + paths if p[-1] is Marker.EACH}),
+        decodes=bool(markers - {Marker.EACH}),
+        reads_arrays=rows or any(isinstance(path[0], Marker) for path in paths),
+        reads_rows=rows,
+        reads_pack=any(path[0] is Marker.SENML for path in paths),
     )
 
 
 def _check_settings(mapping: Mapping) -> None:
     if len(mapping.id_properties) > ID_PROPERTIES:
         raise BadInput(f"idProperties takes at most {ID_PROPERTIES} properties.")
-    with _blaming("timeZone"):
+    with blaming("timeZone"):
         zone_name(mapping.time_zone)
     if mapping.timestamp_format is not None:
-        with _blaming(f'timestampFormat "{shorten(mapping.timestamp_format)}"'):
+        with blaming(f'timestampFormat "{shorten(mapping.timestamp_format)}"'):
             check_pattern(mapping.timestamp_format)
     low, high = mapping.min_temperature, mapping.max_temperature
     if not all(bound is None or math.isfinite(bound) for bound in (low, high)):
@@ -105,10 +172,26 @@ def _check_settings(mapping: Mapping) -> None:
         raise BadInput(f"minTemperature ({low:g}) is above maxTemperature ({high:g}).")
     if (mapping.latitude_property is None) != (mapping.longitude_property is None):
         raise BadInput("Give both latitudeProperty and longitudeProperty, or neither.")
+    if not math.isfinite(mapping.scale) or not mapping.scale:
+        raise BadInput("scale must be a finite number other than 0, such as 0.01.")
+    _check_probe_names([probe.name for probe in mapping.probes])
+
+
+def _check_probe_names(names: list[str]) -> None:
+    if len(names) > limits.PROBES:
+        raise BadInput(f"probes takes at most {limits.PROBES} probes.")
+    for name in names:
+        if not 0 < len(name) <= limits.MAPPING_NAME_LENGTH or "/" in name:
+            raise BadInput(
+                f'probes: the name "{shorten(name)}" must have 1 to '
+                f"{limits.MAPPING_NAME_LENGTH} characters, and no /."
+            )
+        if names.count(name) > 1:
+            raise BadInput(f'probes: two are named "{name}".')
 
 
 @contextmanager
-def _blaming(field_name: str) -> Iterator[None]:
+def blaming(field_name: str) -> Iterator[None]:
     try:
         yield
     except BadInput as error:
@@ -119,38 +202,44 @@ def _parse(text: str) -> Path:
     if len(text) > limits.TEXT_LENGTH:
         raise BadInput(f"a property's name may have {limits.TEXT_LENGTH:,} characters.")
     path = parse_path(text)
-    if len(_before_pick(path)) > NAME_KEYS:
+    if not without_markers(path):
+        raise BadInput(f'"{text}" names no property.')
+    if len(column_keys(path)) > NAME_KEYS:
         raise BadInput(f'"{text}" has more than {NAME_KEYS} keys.')
+    if not {Marker.EACH, Marker.SENML}.isdisjoint(path[len(before_pick(path)) :]):
+        raise BadInput(f'"{text}" has [] or [senml] after a pick from an array.')
     return path
 
 
 def _name(field_name: str, text: str) -> Path:
     """The path to an ID or a time. A `*` at its end is the member's key."""
-    with _blaming(field_name):
+    with blaming(field_name):
         path = _parse(text)
-        if _before_pick(path) != path:
+        start = before_pick(path)
+        is_in_row = start[-1:] in ((), (Marker.EACH,)) and isinstance(path[-1], Index)
+        if start != path and not (is_in_row and start == path[:-1]):
             raise BadInput(
                 f'"{text}" picks from an array, which only the temperature and the location may. '
-                "Leave the pick out, and the array gives one event for each element."
+                "Leave the pick out, and the array gives one event for each element. "
+                "Where the elements are rows, give the position in a row: rows[][0]."
             )
     return (*path[:-1], MEMBER_KEY) if path[-1] is STAR else path
 
 
-def _number(field_name: str, text: str | None) -> Path | None:
-    if text is None:
-        return None
-    with _blaming(field_name):
+def _optional_number(field_name: str, text: str | None) -> Path | None:
+    return None if text is None else _number(field_name, text)
+
+
+def _number(field_name: str, text: str) -> Path:
+    with blaming(field_name):
         path = _parse(text)
-        if STAR in path[len(_before_pick(path)) :]:
+        if STAR in path[len(before_pick(path)) :]:
             raise BadInput(f'"{text}" has a * after a pick from an array.')
     return path
 
 
-def _before_pick(path: Path) -> Path:
-    return tuple(takewhile(lambda step: not isinstance(step, Index | Match), path))
-
-
 def _roles(ids: list[Path], times: list[Path], numbers: list[Path]) -> Roles:
+    ids, times, numbers = ([*map(in_event, paths)] for paths in (ids, times, numbers))
     member_keys = [
         (*path[:at], MEMBER_KEY)
         for path in ids + times + numbers
@@ -159,7 +248,8 @@ def _roles(ids: list[Path], times: list[Path], numbers: list[Path]) -> Roles:
     ]
     roles: Roles = {}
     for paths, role in ((member_keys, Role.TEXT), (ids, Role.TEXT), (times, Role.TIME)):
-        for *parents, last in paths:
+        # A row is one column, with its ID and time in it.
+        for *parents, last in (path for path in paths if before_pick(path) == path):
             level = roles
             for key in parents:
                 if not isinstance(level.get(key), dict):
@@ -172,20 +262,24 @@ def _roles(ids: list[Path], times: list[Path], numbers: list[Path]) -> Roles:
 def _tree(names: list[Path], numbers: list[Path]) -> Branch:
     root = Branch()
     for path in names:
-        branches = _grow(root, path)
+        branches = _grow(root, path)[1:]
         for branch in branches if path[-1] is MEMBER_KEY else branches[:-1]:
             branch.unrolls_arrays = True
     for path in numbers:
-        if _before_pick(path) == path:
-            _grow(root, path)[-1].is_number = True
-        else:
-            _grow(root, _before_pick(path))
+        last = _grow(root, path)[-1]
+        last.is_number |= before_pick(path) == path and path[-1] is not Marker.EACH
     return root
 
 
 def _grow(branch: Branch, path: Path) -> list[Branch]:
-    branches = []
-    for step in path:
+    """The branches along the path, from the root on."""
+    branches = [branch]
+    for step, following in zip(before_pick(path), (*path[1:], None), strict=False):
+        if isinstance(step, Marker):
+            if step is not Marker.EACH or following is not None:  # a series is unrolled last
+                branch.markers.add(step)
+            branch.holds_rows |= step is Marker.EACH and isinstance(following, Index)
+            continue
         if isinstance(step, str):
             branch = branch.below.setdefault(step, Branch())
         else:

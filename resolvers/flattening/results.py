@@ -35,12 +35,20 @@ class Flattened:
     events: list[Event] = field(default_factory=list)
     temperatures: dict[tuple[str, int], float] = field(default_factory=dict)
     rejected: int = 0
+    # Messages that a rule left out.
+    skipped: int = 0
     rejections: list[Problem] = field(default_factory=list)
     warnings: list[Problem] = field(default_factory=list)
     properties: dict[str, Property] = field(default_factory=dict)
     locations: dict[str, tuple[float, float]] = field(default_factory=dict)
     rejected_messages: list[RejectedMessage] = field(default_factory=list)
     _codes: set[ProblemCode] = field(default_factory=set, repr=False)
+
+    def keep_last_temperatures(self) -> None:
+        """Of several events for one sensor and time, each takes the temperature that counts."""
+        for event in self.events:
+            if event.celsius is not None:
+                event.celsius = self.temperatures[event.sensor, event.time]
 
     def warn(self, problem: Problem) -> None:
         self._list(problem, self.warnings)

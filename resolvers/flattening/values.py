@@ -40,6 +40,16 @@ def as_text(value: object) -> str | None:
     return None
 
 
+def scaled(number: float, scale: float) -> float:
+    """In decimal, since 2081 * 0.01 is 20.810000000000002 in binary."""
+    return float(Decimal(repr(number)) * Decimal(repr(scale)))
+
+
+def is_row(array: list[Any]) -> bool:
+    """As opposed to a list of rows."""
+    return bool(array) and type(array[0]) is not list
+
+
 def nesting(value: Object | list[Any]) -> int:
     depth = 0
     level = [value]

@@ -13,10 +13,11 @@ from cachetools import LRUCache
 from msgspec import json, structs
 
 from cql.engine import Engine
-from cql.rows import Mapping, NetworkRow
+from cql.rows import Mapping, MappingRule, NetworkRow
 from cql.tables import NETWORKS, ONE_BUCKET
 from resolvers.base import limits
 from resolvers.errors import Unavailable
+from resolvers.flattening.overlays import rules_over
 
 NAME = re.compile(rf"[A-Za-z0-9._-]{{1,{limits.NETWORK_NAME_LENGTH}}}")
 # How long a worker trusts its copy of a network. A change waits this long before it answers,
@@ -29,7 +30,7 @@ _COLUMNS = (*NETWORKS.clustering, *NETWORKS.values)
 
 def decode(row: tuple[Any, ...]) -> NetworkRow:
     cells = dict(zip(_COLUMNS, row, strict=True))
-    del cells["mapping_rules"]
+    cells["mapping_rules"] = _rules(cells["mapping"], cells["mapping_rules"])
     cells["mapping"] = _mapping(cells["mapping"])
     cells["shards"] = json.decode(cells["shards"], type=dict[int, int])
     cells["remaps"] = cells["remaps"] or 0
@@ -41,6 +42,12 @@ def _mapping(text: str) -> Mapping:
     return json.decode(text, type=Mapping)
 
 
+@lru_cache(256)
+def _rules(mapping: str, text: str | None) -> tuple[MappingRule, ...]:
+    # Laid over the mapping anew, since a server that knows no rules may have changed it.
+    return rules_over(_mapping(mapping), json.decode(text or "[]", type=tuple[MappingRule, ...]))
+
+
 def new_version() -> int:
     return secrets.randbits(62) + 1
 
@@ -48,6 +55,8 @@ def new_version() -> int:
 def _cells(network: NetworkRow) -> dict[str, Any]:
     cells = structs.asdict(network)
     del cells["name"]
+    rules = network.mapping_rules
+    cells["mapping_rules"] = json.encode(rules).decode() if rules else None
     return cells | {name: json.encode(cells[name]).decode() for name in ("mapping", "shards")}
 
 

@@ -7,7 +7,7 @@ from whenever import Instant, ItemizedDelta, ZonedDateTime
 
 from resolvers.errors import BadInput
 from resolvers.timeline.clock import DAY_MS
-from resolvers.timeline.zones import zone_name
+from resolvers.timeline.zones import offset_ms, zone_name
 
 # Years 2 and 9999 begin here: between them, every zone's local time can be written.
 _EARLIEST_MS = -62_104_060_800_000
@@ -15,6 +15,7 @@ _LATEST_MS = 253_370_764_800_000
 
 
 def zoned(time: int, zone: str) -> ZonedDateTime:
+    """`zone` is an IANA name."""
     instant = Instant.from_timestamp(min(max(time, _EARLIEST_MS), _LATEST_MS), unit="millisecond")
     return instant.to_tz(zone_name(zone))
 
@@ -61,6 +62,8 @@ class Duration(Struct, frozen=True):
 
     def _shift(self, time: int, zone: str, sign: int) -> int:
         if self.months or self.days:
+            if (offset := offset_ms(zone)) is not None:
+                return self._shift(time + offset, "UTC", sign) - offset
             try:
                 moved = zoned(time, zone).add(
                     months=sign * self.months, days=sign * self.days, disambiguation="compatible"

@@ -14,6 +14,7 @@ from resolvers.errors import BadInput, LimitExceeded
 from resolvers.timeline.clock import DAY_MS
 from resolvers.timeline.durations import Duration, zoned
 from resolvers.timeline.ranges import TimeRange
+from resolvers.timeline.zones import offset_ms, zone_name
 
 Times = NDArray[np.int64]
 
@@ -31,7 +32,7 @@ class _Stretch(NamedTuple):
 
 def interval_edges(start: int, end: int, every: Duration | None, zone: str) -> Times:
     """The edges of all intervals that the range touches. Without `every`, the range is one."""
-    zoned(start, zone)  # refuses an unknown zone also where none is needed
+    zone_name(zone)  # refuses an unknown zone also where none is needed
     TimeRange.given(start, end)
     if start == end:
         return np.array([start], dtype=np.int64)
@@ -71,6 +72,8 @@ def _multiples(low: int, high: int, step: int, origin: int = 0) -> Times:
 
 
 def _stretches(start: int, end: int, zone: str) -> list[_Stretch]:
+    if (offset := offset_ms(zone)) is not None:
+        return [_Stretch(start, end, offset)]
     stretches = []
     moment = zoned(start, zone)
     while start < end:

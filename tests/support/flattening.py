@@ -3,13 +3,15 @@ import re
 from datetime import datetime
 from pathlib import Path
 
-from cql.rows import Mapping, Unit
+from cql.rows import Mapping, Probe, Unit
 from resolvers.flattening import flatten
+from resolvers.flattening.overlays import new_rules
 from resolvers.timeline.times import write_time
 
 CASES = Path(__file__).parents[1] / "cases"
 FLATTENING = json.loads((CASES / "flattening.json").read_text(encoding="utf-8"))
 DEVICES = json.loads((CASES / "devices.json").read_text(encoding="utf-8"))
+MESSAGES = json.loads((CASES / "messages.json").read_text(encoding="utf-8"))
 T = "2025-03-09T10:00:00.000Z"
 
 
@@ -29,10 +31,32 @@ def mapping_of(fields):
     named = {re.sub("[A-Z]", lambda m: "_" + m[0].lower(), k): v for k, v in fields.items()}
     named["id_properties"] = tuple(named.get("id_properties", ["id"]))
     named["unit"] = Unit(named.get("unit", "CELSIUS"))
+    named["probes"] = tuple(Probe(**probe) for probe in named.get("probes", []))
     return Mapping(**named)
 
 
-def run(payload, ids=("id",), time="t", value="v", *, sensor=None, only=None, refused=(), **more):
+def probes(**properties):
+    return tuple(Probe(*pair) for pair in properties.items())
+
+
+def rule(name, when, skip=False, **changes):
+    """The fields of a MappingRuleInput. `when` maps properties to their texts, or to None."""
+    conditions = [{"property": key, "equals": text} for key, text in when.items()]
+    return {"name": name, "when": conditions, "skip": skip, "mapping": changes}
+
+
+def run(
+    payload,
+    ids=("id",),
+    time="t",
+    value="v",
+    *,
+    sensor=None,
+    only=None,
+    refused=(),
+    rules=(),
+    **more,
+):
     mapping = Mapping(tuple(ids), time, value, **more)
     return flatten(
         payload,
@@ -42,6 +66,7 @@ def run(payload, ids=("id",), time="t", value="v", *, sensor=None, only=None, re
         now=NOW,
         only=only,
         refused_sensors=refused,
+        rules=new_rules(mapping, rules),
     )
 
 
@@ -64,6 +89,11 @@ def readings(result):
         {"sensorName": sensor, "timestamp": write_time(time), "value": round(celsius, 10)}
         for (sensor, time), celsius in result.temperatures.items()
     ]
+
+
+def values(result):
+    """By sensor, for results with one time."""
+    return {sensor: celsius for (sensor, _), celsius in result.temperatures.items()}
 
 
 def codes(problems):

@@ -4,6 +4,7 @@ from resolvers.timeline.times import write_time
 from tests.support.flattening import (
     DEVICES,
     FLATTENING,
+    MESSAGES,
     codes,
     columns,
     exactly,
@@ -25,8 +26,8 @@ def test_flattening_case(case):
     assert set(result.properties) == {name for event in events for name in event["columns"]}
 
 
-@pytest.mark.parametrize("case", DEVICES, ids=name_of)
+@pytest.mark.parametrize("case", DEVICES + MESSAGES, ids=name_of)
 def test_device_case(case):
     result = run_case(case)
     assert readings(result) == case["temperatures"]
-    assert codes(result.rejections) == case["rejections"]
+    assert codes(result.rejections) == case.get("rejections", [])

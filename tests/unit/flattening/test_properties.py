@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from resolvers.errors import BadInput
 from resolvers.flattening import check_mapping, flatten, suggest_mappings
 from resolvers.flattening.names import STAR, join_name, parse_name
-from tests.support.flattening import NOW, T, columns, mapping_of, run
+from tests.support.flattening import NOW, T, columns, mapping_of, ms, run
 
 seeded = settings(derandomize=True, deadline=None, max_examples=150, database=None)
 
@@ -26,9 +26,22 @@ values = st.recursive(
 objects = st.dictionaries(keys, values, max_size=4)
 mappings = st.fixed_dictionaries(
     {
-        "idProperties": st.sampled_from([["id"], ["r.id"], ["*"], ["id", "*.id"], ["r.*", "id"]]),
-        "timestampProperty": st.sampled_from([None, "t", "r.t", "*.t", "t.*"]),
-        "temperatureProperty": st.sampled_from(["v", "*", "*.*.v", "r[0]", "r[id='s1'].v"]),
+        "idProperties": st.sampled_from(
+            [
+                ["id"],
+                ["r.id"],
+                ["*"],
+                ["id", "*.id"],
+                ["r.*", "id"],
+                ["r[][0]"],
+                ["id[]"],
+                ["[].id"],
+            ]
+        ),
+        "timestampProperty": st.sampled_from([None, "t", "r.t", "*.t", "t.*", "t[]", "r[json].t"]),
+        "temperatureProperty": st.sampled_from(
+            ["v", "*", "*.*.v", "r[0]", "r[id='s1'].v", "v[]", "*.v[]", "r[senml].v", "[1]"]
+        ),
         "arrivalTimeFallback": st.booleans(),
     }
 ).map(mapping_of)
@@ -101,7 +114,14 @@ def test_key_order_and_form_of_payload_do_not_change_an_event(message):
 
 
 @seeded
-@given(st.lists(objects, max_size=3))
-def test_every_suggestion_is_a_valid_mapping(payload):
-    for mapping in suggest_mappings(payload, NOW):
+@given(objects, st.lists(awkward, max_size=2), st.floats(-40, 29))
+def test_a_plain_reading_is_found_among_anything(others, path, number):
+    reading = {"deviceId": "d1", "measuredAt": T, "temperature": number + 0.0}
+    for key in (key for key in path if len(key) < 100):
+        reading = {key: reading}
+    payload = {"others": json.loads(json.dumps(others).replace('"temp"', '"x"')), "it": reading}
+    suggested = suggest_mappings(payload, NOW)
+    for mapping in suggested:
         check_mapping(mapping)
+    found = flatten(payload, suggested[0], sensor=None, received_at=NOW, now=NOW)
+    assert found.temperatures["d1", ms(T)] == number

@@ -1,0 +1,107 @@
+"""Payloads that travel together, each with its own sensor and time of arrival."""
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from cql.rows import Mapping, Problem, ProblemCode, RejectedMessage
+from resolvers.base import limits
+from resolvers.errors import BadInput, LimitExceeded
+from resolvers.flattening.events import check_sensor, flatten, replaced_message
+from resolvers.flattening.payloads import write_message
+from resolvers.flattening.results import Flattened, too_many_bytes, too_many_events
+from resolvers.flattening.rules import Rules, routes_for
+
+
+class Envelope(NamedTuple):
+    payload: object
+    sensor: str | None
+    received_at: int
+
+
+def flatten_each(
+    envelopes: Sequence[Envelope],
+    mapping: Mapping,
+    *,
+    now: int,
+    rules: Rules = (),
+    refused_sensors: Collection[str] = (),
+) -> Flattened:
+    """A fault that would fail a request is one payload's rejection. Pointers begin with its index.
+
+    Raises LimitExceeded where the payloads are too much together.
+    """
+    routes_for(mapping, rules, True)  # a faulty mapping is no payload's fault
+    if len(envelopes) > limits.EVENTS_PER_REQUEST:
+        raise too_many_events()
+    total = Flattened()
+    refused = frozenset(refused_sensors)
+    size = 0
+    met_a_limit = False
+    for index, envelope in enumerate(envelopes):
+        payload, sensor, received_at = envelope
+        code = ProblemCode.MISSING_ID if sensor is None else ProblemCode.BAD_ID
+        try:
+            check_sensor(sensor, mapping, rules)
+            code = ProblemCode.NOT_AN_OBJECT
+            found = flatten(
+                payload,
+                mapping,
+                sensor=sensor,
+                received_at=received_at,
+                now=now,
+                rules=rules,
+                refused_sensors=refused,
+            )
+        except BadInput as error:
+            found = _rejected(envelope, code, error)
+        except LimitExceeded as error:
+            # Reaching a limit is as much work as a whole request may be, so it is done once.
+            if met_a_limit:
+                raise
+            met_a_limit = True
+            found = _rejected(envelope, ProblemCode.TOO_LARGE, error)
+        _add(total, found, f"/{index}")
+        size += sum(len(event.cell) for event in found.events)
+        if len(total.events) + total.rejected > limits.EVENTS_PER_REQUEST:
+            raise too_many_events()
+        if size > limits.UNROLLED_BYTES:
+            raise too_many_bytes()
+    total.keep_last_temperatures()
+    return total
+
+
+def _rejected(envelope: Envelope, code: ProblemCode, error: Exception) -> Flattened:
+    payload, sensor, received_at = envelope
+    try:
+        text = payload if isinstance(payload, str) else write_message(payload)
+    except RecursionError:
+        raise error from None
+    problem = Problem(code, str(error), "")
+    found = Flattened()
+    found.reject(problem)
+    kept = RejectedMessage(received_at, _whole(text), (problem,), sensor and _whole(sensor))
+    found.rejected_messages.append(kept)
+    return found
+
+
+def _whole(text: str) -> str:
+    """Half of a surrogate pair cannot be stored, and is written as its escape."""
+    return text.encode(errors="backslashreplace").decode()
+
+
+def _add(total: Flattened, found: Flattened, prefix: str) -> None:
+    total.events += found.events
+    total.skipped += found.skipped
+    total.rejected += found.rejected - len(found.rejections)
+    total.rejected_messages += found.rejected_messages
+    total.locations |= found.locations
+    if len(total.properties) <= limits.PROPERTIES_PER_NETWORK:
+        total.properties |= found.properties
+    for problem in found.rejections:
+        total.reject(Problem(problem.code, problem.message, prefix + problem.pointer))
+    for problem in found.warnings:
+        total.warn(Problem(problem.code, problem.message, prefix + problem.pointer))
+    for key, celsius in found.temperatures.items():
+        if total.temperatures.get(key, celsius) != celsius:
+            total.warn(Problem(ProblemCode.TEMPERATURE_REPLACED, replaced_message(*key), prefix))
+        total.temperatures[key] = celsius

@@ -1,0 +1,86 @@
+"""Mappings laid over one another: the network's, then a rule's, then a call's."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from msgspec import structs
+
+from cql.rows import Condition, Mapping, MappingRule, Probe
+from resolvers.base.checks import check_text
+from resolvers.errors import BadInput
+from resolvers.flattening.plan import blaming, check_mapping
+from resolvers.flattening.rules import Rules, check_rules
+from resolvers.flattening.values import shorten
+
+# Fields that were given, by their names in the row. None clears one.
+Changes = dict[str, Any]
+
+_REQUIRED = ("id_properties", "unit", "time_zone", "arrival_time_fallback", "scale", "probes")
+
+
+def api_name(field: str) -> str:
+    return re.sub("_(.)", lambda letter: letter[1].upper(), field)
+
+
+def overlay(mapping: Mapping, changes: Changes | None) -> Mapping:
+    if not changes:
+        return mapping
+    mapping = structs.replace(mapping, **as_fields(changes))
+    for text in (*mapping.id_properties, *structs.astuple(mapping)):
+        if isinstance(text, str):
+            check_text("A field of the mapping", text, may_be_empty=True)
+    check_mapping(mapping)
+    return mapping
+
+
+def as_fields(changes: Changes) -> Changes:
+    """With the values that a Mapping holds."""
+    for field in _REQUIRED:
+        if field in changes and changes[field] is None:
+            raise BadInput(
+                f"The mapping's `{api_name(field)}` cannot be null. Leave it out, or give a value."
+            )
+    fields = dict(changes)
+    if "id_properties" in changes:
+        fields["id_properties"] = tuple(changes["id_properties"])
+    if "probes" in changes:
+        fields["probes"] = tuple(Probe(**probe) for probe in changes["probes"])
+    return fields
+
+
+def overlay_rules(rules: Rules, changes: Changes | None) -> Rules:
+    """The rules for a call that gives a mapping of its own."""
+    if not changes:
+        return rules
+    return tuple(rule if rule.skip else _with_changes(rule, changes) for rule in rules)
+
+
+def new_rules(mapping: Mapping, given: Sequence[Changes]) -> Rules:
+    """From the fields of each MappingRuleInput."""
+    rules = []
+    for fields in given:
+        changes = fields.get("mapping") or {}
+        when = tuple(Condition(**condition) for condition in fields["when"])
+        rule = MappingRule(fields["name"], when, fields.get("skip", False), mapping, tuple(changes))
+        rules.append(_with_changes(rule, changes))
+    check_rules(mapping, tuple(rules))
+    return tuple(rules)
+
+
+def rules_over(mapping: Mapping, rules: Rules) -> Rules:
+    """The same rules, laid over another mapping. Unchecked."""
+    return tuple(
+        structs.replace(
+            rule,
+            mapping=structs.replace(
+                mapping, **{field: getattr(rule.mapping, field) for field in rule.overrides}
+            ),
+        )
+        for rule in rules
+    )
+
+
+def _with_changes(rule: MappingRule, changes: Changes) -> MappingRule:
+    with blaming(f'The mapping rule "{shorten(rule.name)}"'):
+        return structs.replace(rule, mapping=overlay(rule.mapping, changes))

@@ -1,0 +1,141 @@
+"""What the present mapping and rules read from an event that is stored already."""
+
+from functools import lru_cache
+from typing import Any
+
+from msgspec import Struct
+
+from cql.rows import Mapping, PropertyType
+from resolvers.errors import BadInput
+from resolvers.flattening.decoding import BASE_FIELDS, decode_json
+from resolvers.flattening.fields import celsius_of
+from resolvers.flattening.names import (
+    NAME_LENGTH,
+    STAR,
+    Key,
+    column_name,
+    join_name,
+    parse_name,
+    split_column,
+)
+from resolvers.flattening.paths import MEMBER_KEY, Getter, Path, column_keys
+from resolvers.flattening.plan import PROBE_KEY, Plan
+from resolvers.flattening.rules import Route, Rules, Test, routes_for
+from resolvers.flattening.unrolling import decoded
+from resolvers.flattening.values import Object, as_number
+
+
+class Reread(Struct, frozen=True):
+    # The probe whose copy the event is. None: it is the device's own.
+    probe: str | None
+    # Celsius by sensor, or None for a value that is out of bounds. A sensor for which nothing can
+    # be read is absent. A device's event may speak for its probes; a copy only for its own sensor.
+    temperatures: dict[str, float | None]
+
+
+class Rereader:
+    def __init__(self, mapping: Mapping, rules: Rules = ()) -> None:
+        self._routes = routes_for(mapping, rules, True)
+        plans = [route.plan for route in self._routes if route.plan]
+        times = {plan.time_keys for plan in plans}
+        # A time leaves no column, and neither do SenML's base fields.
+        self._always_present = times if len(times) == 1 else set()
+        self._unstored = times | {(key,) for key in BASE_FIELDS for p in plans if p.reads_pack}
+        paths = [path for plan in plans for path in plan.paths]
+        paths += [test.path for route in self._routes for test in route.tests]
+        self._cut_names = _cut_names(paths)
+
+    def read(self, sensor: str, cell: bytes) -> Reread:
+        event = self._event(cell)
+        probe = event.get(PROBE_KEY)
+        if type(probe) is not str or not sensor.endswith(f"/{probe}"):
+            probe = None
+        # Where the columns do not tell which rule applies, those that read anything must agree.
+        found = [each for plan in self._plans(event) if (each := _read(plan, event, sensor, probe))]
+        return Reread(probe, found[0] if found and found.count(found[0]) == len(found) else {})
+
+    def _plans(self, event: Object) -> list[Plan]:
+        """Those that may apply to the event's message."""
+        plans = []
+        for route in self._routes:
+            matches = self._matches(route, event)
+            if route.plan and matches is not False:
+                plans.append(route.plan)
+            if matches:
+                break
+        return plans
+
+    def _matches(self, route: Route, event: Object) -> bool | None:
+        """None where it depends on something that was not stored."""
+        results = [self._holds(test, event) for test in route.tests]
+        return False if False in results else None if None in results else True
+
+    def _holds(self, test: Test, event: Object) -> bool | None:
+        if test.holds(event):
+            return True
+        keys = column_keys(test.path)
+
+        def leads_to(names: set[Any]) -> bool:
+            return any(name and name[: len(keys)] == keys for name in names)
+
+        if len(keys) < len(test.path) or not leads_to(self._unstored):
+            return False
+        return True if test.equals is None and leads_to(self._always_present) else None
+
+    def _event(self, cell: bytes) -> Object:
+        """As unrolling left it, but for what has no column."""
+        event: Object = {}
+        holders = []
+        for column, value in decode_json(cell).items():
+            keys, is_string = _keys_of(column)
+            *parents, last = self._cut_names.get(column.rpartition("_")[0], keys)
+            level = event
+            for key in parents:
+                if type(level.get(key)) is not dict:
+                    level[key] = {}
+                level = level[key]
+            if last is STAR and is_string:
+                level[MEMBER_KEY] = value
+                holders.append(level)
+            elif is_string or last not in level:  # "1.10" goes before its `_double` twin
+                level[last] = value
+        for holder in holders:
+            holder.setdefault(holder[MEMBER_KEY], holder.get(STAR))
+        return event
+
+
+def _read(plan: Plan, event: Object, sensor: str, probe: str | None) -> dict[str, float | None]:
+    if plan.decodes and plan.tree:  # an earlier mapping may have left it encoded
+        event = decoded(event, plan.tree, 0)
+    sources: list[tuple[str, Getter]]
+    if probe is None:
+        sources = [(sensor, plan.temperature)] if plan.temperature else []
+        sources += [(f"{sensor}/{each.name}", each.get) for each in plan.probes]
+    else:
+        sources = [(sensor, each.get) for each in plan.probes if each.name == probe]
+    found = {}
+    for name, get in sources:
+        if (number := as_number(get(event))) is not None:
+            celsius = celsius_of(number, plan.mapping)
+            found[name] = None if isinstance(celsius, str) else celsius
+    return found
+
+
+@lru_cache(maxsize=10_000)
+def _keys_of(column: str) -> tuple[tuple[Key, ...], bool]:
+    """The keys that a column stands for, and whether it is a string's."""
+    name, type = split_column(column)
+    try:
+        return parse_name(name), type is PropertyType.STRING
+    except BadInput:  # cut inside its quotes
+        return (name,), type is PropertyType.STRING
+
+
+def _cut_names(paths: list[Path]) -> dict[str, tuple[Key, ...]]:
+    """The keys along these paths whose names are cut in columns, by the name as it is cut."""
+    starts = {keys[:n] for keys in map(column_keys, paths) for n in range(1, len(keys) + 1)}
+    return {
+        split_column(column_name(name, PropertyType.BOOL))[0]: keys
+        for keys in starts
+        if len(name := join_name(keys)) > NAME_LENGTH
+    }
