@@ -19,7 +19,16 @@ from cql.rows import (
 from resolvers.base import limits, metrics
 from resolvers.context import AnyContext, Context
 from resolvers.errors import Unavailable
-from resolvers.flattening import Envelope, Event, Flattened, flatten, flatten_each, suggest_mappings
+from resolvers.flattening import (
+    Envelope,
+    Event,
+    Flattened,
+    Suggestion,
+    flatten,
+    flatten_each,
+    suggest_mappings,
+    suggestions,
+)
 from resolvers.flattening.overlays import Changes, overlay, overlay_rules
 from resolvers.flattening.rules import Rules
 from resolvers.service import Service
@@ -209,3 +218,10 @@ async def preview(
 async def suggest(context: AnyContext, payload: object) -> list[Mapping]:
     context.caller.require(None)
     return await asyncio.to_thread(suggest_mappings, payload, clock.now_ms())
+
+
+async def suggest_with_doubts(
+    context: AnyContext, payload: object, mapping: Changes | None
+) -> list[Suggestion]:
+    context.caller.require(None)
+    return await asyncio.to_thread(suggestions, payload, clock.now_ms(), mapping)

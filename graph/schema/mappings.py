@@ -121,3 +121,17 @@ class MappingRuleInput:
     mapping: MappingInput | None = optional(
         "Laid over the network's mapping, as it is at the time."
     )
+
+
+@strawberry.type(description="Something that a sample does not settle.")
+class Doubt:
+    field: str = attribute("The field of `Mapping` that would settle it, such as `timeZone`.")
+    message: str = attribute("What is in doubt, and how the suggestion reads it.")
+
+
+@strawberry.type(description="A likely mapping for a sample.")
+class Suggestion:
+    mapping: Mapping = attribute("Without `idProperties`, each call must name its `sensor`.")
+    doubts: list[Doubt] = attribute(
+        "What the sample does not settle, and what this mapping would leave out. Empty: nothing."
+    )

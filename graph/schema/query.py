@@ -12,13 +12,14 @@ from graph.schema.context import Info
 from graph.schema.fields import argument, field, given
 from graph.schema.ingest import Preview
 from graph.schema.keys import ApiKey, Viewer
-from graph.schema.mappings import Mapping
+from graph.schema.mappings import Mapping, MappingInput, Suggestion
 from graph.schema.networks import Network, Region
 from graph.schema.paging import Connection
 from graph.schema.payloads import NamedSensor, Overlay, Payload, ReceivedAt
 from resolvers import ingest, keys, networks
 from resolvers.base.access import Caller
 from resolvers.base.paging import Page, PageRequest
+from resolvers.flattening import Suggestion as SuggestedMapping
 from resolvers.networks import Region as NetworksOfRegion
 
 
@@ -72,7 +73,23 @@ class Query:
         message = ingest.Message(payload, sensor, received_at)
         return await ingest.preview(info.context, network, message, given(mapping))
 
-    @field(list[Mapping], "Likely mappings for a sample, best first.")
+    @field(list[Suggestion], "Likely mappings for a sample, best first, each with its doubts.")
+    @staticmethod
+    async def suggestions(
+        info: Info,
+        payload: Payload,
+        mapping: Annotated[
+            MappingInput | None,
+            argument("What is known. It is kept in each suggestion, and raises no doubt."),
+        ] = None,
+    ) -> list[SuggestedMapping]:
+        return await ingest.suggest_with_doubts(info.context, payload, given(mapping))
+
+    @field(
+        list[Mapping],
+        "Likely mappings for a sample, best first.",
+        deprecation_reason="Use `suggestions`, which also says what is in doubt.",
+    )
     @staticmethod
     async def suggest_mappings(info: Info, payload: Payload) -> list[MappingRow]:
         return await ingest.suggest(info.context, payload)

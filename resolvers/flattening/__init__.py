@@ -8,7 +8,7 @@ from resolvers.flattening.probes import probe_copy
 from resolvers.flattening.rereading import Reread, Rereader
 from resolvers.flattening.results import Event, Flattened
 from resolvers.flattening.rules import check_rules, needs_new_server
-from resolvers.flattening.suggesting import suggest_mappings
+from resolvers.flattening.suggesting import Suggestion, suggest_mappings, suggestions
 
 __all__ = [
     "Envelope",
@@ -16,6 +16,7 @@ __all__ = [
     "Flattened",
     "Reread",
     "Rereader",
+    "Suggestion",
     "check_mapping",
     "check_rules",
     "flatten",
@@ -24,4 +25,5 @@ __all__ = [
     "needs_new_server",
     "probe_copy",
     "suggest_mappings",
+    "suggestions",
 ]

@@ -12,6 +12,7 @@ OPERATIONS = {
         "{ viewer { name } }",
         "{ preview(payload: {}, network: $n) { events { timestamp } } }",
         "{ suggestMappings(payload: {a: 1}) { unit } }",
+        "{ suggestions(payload: {a: 1}) { doubts { field } } }",
     ],
     "READ": [
         "{ networks { nodes { name } } }",

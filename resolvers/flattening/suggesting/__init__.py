@@ -6,15 +6,18 @@ properties can be that event's time and ID.
 
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from itertools import product
 
 from cql.rows import Mapping
 from resolvers.errors import BadInput
+from resolvers.flattening.overlays import Changes, api_name, overlay
 from resolvers.flattening.payloads import nested_too_deep, read_payload
 from resolvers.flattening.plan import check_mapping
 from resolvers.flattening.suggesting import choices
+from resolvers.flattening.suggesting.doubts import Doubt, of_time
 from resolvers.flattening.suggesting.sample import Leaf, leaves_of
-from resolvers.flattening.suggesting.sources import Reading, Source, sources_in
+from resolvers.flattening.suggesting.sources import LIKELY, Reading, Source, sources_in
 from resolvers.flattening.suggesting.table import Table
 
 _SUGGESTIONS = 5
@@ -22,41 +25,72 @@ _SUGGESTIONS = 5
 _SECOND_CHOICE = 2
 
 
+@dataclass(frozen=True, slots=True)
+class Suggestion:
+    mapping: Mapping
+    doubts: list[Doubt]
+
+
 def suggest_mappings(payload: object, now: int) -> list[Mapping]:
     """Best first. Without ID properties, a mapping needs the sender to name its sensor."""
+    return [suggestion.mapping for suggestion in suggestions(payload, now)]
+
+
+def suggestions(payload: object, now: int, given: Changes | None = None) -> list[Suggestion]:
+    """Best first. Each keeps the fields that are `given`, and has no doubt of them."""
+    overlay(Mapping((), None, None), given)
     try:
         leaves = leaves_of(read_payload(payload).values)
     except RecursionError:
         raise nested_too_deep() from None
-    scored = [pair for source in sources_in(leaves) for pair in _mappings(source, leaves, now)]
+    scored = [pair for source in sources_in(leaves) for pair in _suggestions(source, leaves, now)]
     scored.sort(key=lambda pair: -pair[0])
-    mappings = [mapping for _, mapping in scored] or _without_temperature(leaves, now)
-    valid = []
-    for mapping in dict.fromkeys(mappings):
+    none = Doubt("temperatureProperty", "Nothing in the sample looks like a temperature.")
+    found = [each for _, each in scored] or [
+        Suggestion(mapping, [none]) for mapping in _without_temperature(leaves, now)
+    ]
+    settled = {api_name(field) for field in given or ()}
+    valid: dict[Mapping, Suggestion] = {}
+    for each in found:
         with suppress(BadInput):
+            mapping = overlay(each.mapping, given)
             check_mapping(mapping)
-            valid.append(mapping)
-    return valid[:_SUGGESTIONS]
+            doubts = [doubt for doubt in each.doubts if doubt.field not in settled]
+            valid.setdefault(mapping, Suggestion(mapping, doubts))
+    return list(valid.values())[:_SUGGESTIONS]
 
 
-def _mappings(source: Source, leaves: list[Leaf], now: int) -> Iterator[tuple[float, Mapping]]:
+def _suggestions(
+    source: Source, leaves: list[Leaf], now: int
+) -> Iterator[tuple[float, Suggestion]]:
     table = Table(source, leaves)
-    times: list[choices.Time | None] = [*choices.times(table, now)[:2]] or [None]
+    all_times = choices.times(table, now)
+    times: list[choices.Time | None] = [*all_times[:2]] or [None]
+    units = choices.units(table)
     latitude, longitude = choices.location(table)
     for time_rank, time in enumerate(times):
-        others = product(enumerate(choices.ids(table, time)), enumerate(choices.units(table)))
+        others = product(enumerate(choices.ids(table, time)), enumerate(units))
         for (id_rank, ids), (unit_rank, unit) in others:
+            path = table.temperature_path([*ids, time.column] if time else ids)
             mapping = Mapping(
                 id_properties=tuple(column.name for column in ids),
                 timestamp_property=time.column.name if time else None,
-                temperature_property=table.temperature_path([*ids, time.column] if time else ids),
+                temperature_property=path,
                 unit=unit,
                 time_zone=choices.zone(table, time),
                 timestamp_format=time.pattern if time else None,
                 latitude_property=latitude,
                 longitude_property=longitude,
             )
-            yield source.score - _SECOND_CHOICE * (time_rank + id_rank + unit_rank), mapping
+            doubts = [*of_time(time, all_times, mapping.time_zone)] if time else []
+            if source.score < LIKELY:
+                message = f'Nothing says that "{path}" is a temperature.'
+                doubts.append(Doubt("temperatureProperty", message))
+            if len(units) > 1:
+                message = f'Nothing states the unit of "{path}". It is read as {unit.value}.'
+                doubts.append(Doubt("unit", message))
+            cost = _SECOND_CHOICE * (time_rank + id_rank + unit_rank)
+            yield source.score - cost, Suggestion(mapping, doubts)
 
 
 def _without_temperature(leaves: list[Leaf], now: int) -> list[Mapping]:
