@@ -1,8 +1,9 @@
 """Opening a database, whichever its engine."""
 
-from cql.cassandra import schema as cassandra_schema
-from cql.cassandra.engine import CassandraEngine
-from cql.engine import Engine
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from cql.engine import Engine, StartupError
 from cql.options import Options, SqliteOptions
 from cql.sqlite import schema as sqlite_schema
 from cql.sqlite.engine import SqliteEngine
@@ -12,10 +13,29 @@ def migrate(options: Options) -> int:
     """Applies the pending migrations, and returns how many there were."""
     if isinstance(options, SqliteOptions):
         return sqlite_schema.migrate(options.path)
+    with _loading_the_driver():
+        from cql.cassandra import schema as cassandra_schema
     return cassandra_schema.migrate(options)
 
 
 async def connect(options: Options) -> Engine:
     if isinstance(options, SqliteOptions):
         return SqliteEngine(options.path)
+    with _loading_the_driver():
+        from cql.cassandra.engine import CassandraEngine
     return await CassandraEngine.open(options)
+
+
+@contextmanager
+def _loading_the_driver() -> Iterator[None]:
+    """It is loaded only for Cassandra, since on some platforms it installs and cannot load."""
+    from cql.cassandra.reactor import DependencyException
+
+    try:
+        yield
+    except DependencyException as error:
+        raise StartupError(
+            "ISOTHERM_DATABASE: cassandra-driver was built without libev, which it needs from "
+            "Python 3.12 on. Install a C compiler and libev's headers (libev-dev), and then "
+            "install the driver again with pip's --force-reinstall and --no-cache-dir."
+        ) from error

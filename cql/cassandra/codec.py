@@ -1,11 +1,8 @@
-"""Values on the wire. The driver's own binding and its datetimes are several times as slow."""
+"""Values on the wire. The driver's own binding is several times as slow."""
 
 import struct
 from collections.abc import Callable
-from typing import Any, ClassVar
-
-from cassandra import cqltypes
-from cassandra.protocol import ProtocolHandler, ResultMessage
+from typing import Any
 
 from cql.tables import Kind
 
@@ -36,31 +33,3 @@ def routing_key(key: list[bytes]) -> bytes:
     if len(key) == 1:
         return key[0]
     return b"".join([_pack_short(len(part)) + part + b"\0" for part in key])
-
-
-_PLAINER_TYPES = {
-    "timestamp": cqltypes.LongType,
-    "uuid": cqltypes.BytesType,
-    "set": cqltypes.ListType.apply_parameters([cqltypes.Int32Type]),
-}
-_DriverResult: Any = ProtocolHandler.message_types_by_opcode[ResultMessage.opcode]
-
-
-class _PlainResult(_DriverResult):  # type: ignore[misc]
-    column_metadata: list[tuple[Any, ...]] | None
-
-    def recv_results_metadata(self, body: Any, user_types: Any) -> None:
-        super().recv_results_metadata(body, user_types)
-        # A write has none, when the driver prepares it again on another node.
-        self.column_metadata = self.column_metadata and [
-            (*names, _PLAINER_TYPES.get(kind.typename, kind))
-            for *names, kind in self.column_metadata
-        ]
-
-
-class PlainValues(ProtocolHandler):  # type: ignore[misc]
-    """Reads timestamps as integers, UUIDs as bytes and sets as lists."""
-
-    message_types_by_opcode: ClassVar = ProtocolHandler.message_types_by_opcode | {
-        ResultMessage.opcode: _PlainResult
-    }

@@ -1,20 +1,27 @@
 """A session with the cluster, set up to ride out the loss of a node."""
 
+import asyncio
 import logging
+import threading
 import time
+from functools import cache
+from ipaddress import ip_address
 from typing import Any
 
-from cassandra import AuthenticationFailed, ConsistencyLevel, UnresolvableContactPoints
+from cassandra import ConsistencyLevel
 from cassandra.auth import PlainTextAuthProvider
 from cassandra.cluster import EXEC_PROFILE_DEFAULT, Cluster, ExecutionProfile, NoHostAvailable
 from cassandra.policies import (
     ConstantReconnectionPolicy,
     ConstantSpeculativeExecutionPolicy,
     DCAwareRoundRobinPolicy,
+    HostDistance,
     TokenAwarePolicy,
 )
 from cassandra.query import tuple_factory
 
+from cql.cassandra.reactor import LoopConnection, UnresolvableContactPoints
+from cql.cassandra.refusals import CertificateRefused, PasswordRefused, Refused
 from cql.engine import StartupError
 from cql.options import CassandraOptions
 
@@ -27,46 +34,69 @@ HEDGE_SECONDS = 0.4
 SUPERUSER_SECONDS = 20
 
 
-def connect(options: CassandraOptions, reactor: type | None = None) -> Any:
-    """A session, once a node answers. It blocks until then."""
+class Unreachable(Exception):
+    def __init__(self, options: CassandraOptions, causes: list[Exception]) -> None:
+        # One node's refusal says more than another's silence.
+        self.refusal = next((cause for cause in causes if isinstance(cause, Refused)), None)
+        cause = str(causes[0]) or type(causes[0]).__name__
+        silence = f"no answer from {','.join(options.hosts)} on port {options.port} ({cause})"
+        super().__init__(self.refusal or silence)
+
+
+def connect(options: CassandraOptions, loop: asyncio.AbstractEventLoop | None = None) -> Any:
+    """A session, once a node answers. It blocks until then, so call it off the loop's thread."""
     deadline = time.monotonic() + options.connect_seconds
     last_silence: float | None = None
     while True:
         try:
-            return _open_session(options, reactor)
-        except UnresolvableContactPoints:
-            causes: list[Exception] = [OSError("the host name is unknown")]
-        except NoHostAvailable as error:
-            causes = list(error.errors.values()) or [error]
-        now = time.monotonic()
-        if any(isinstance(cause, AuthenticationFailed) for cause in causes):
-            if last_silence is None or now > last_silence + SUPERUSER_SECONDS:
+            return open_session(options, loop or _background_loop())
+        except Unreachable as error:
+            now = time.monotonic()
+            if isinstance(error.refusal, CertificateRefused):
+                raise StartupError(f"ISOTHERM_DATABASE: {error}.") from error
+            if isinstance(error.refusal, PasswordRefused):
+                if last_silence is None or now > last_silence + SUPERUSER_SECONDS:
+                    raise StartupError(f"ISOTHERM_DATABASE: {error}.") from error
+            elif now < deadline:
+                if last_silence is None:
+                    log.warning("Waiting for Cassandra (ISOTHERM_DATABASE): %s", error)
+                last_silence = now
+            else:
+                check = "Start its nodes" if error.refusal else "Check the address and ISOTHERM_TLS"
                 raise StartupError(
-                    "ISOTHERM_DATABASE: Cassandra refused the user name and password, "
-                    "or needs them: cassandra://user:password@host/keyspace."
-                )
-        elif now < deadline:
-            if last_silence is None:
-                log.warning("Waiting for Cassandra (ISOTHERM_DATABASE): %s", _why(options, causes))
-            last_silence = now
-        else:
-            raise StartupError(
-                f"ISOTHERM_DATABASE: {_why(options, causes)}. Check the address and ISOTHERM_TLS, "
-                "or wait longer with ISOTHERM_CONNECT_SECONDS."
-            )
+                    f"ISOTHERM_DATABASE: {error}. {check}, "
+                    "or wait longer with ISOTHERM_CONNECT_SECONDS."
+                ) from error
         time.sleep(1)
 
 
 def local_datacenter(session: Any) -> str:
     policy = session.get_execution_profile(EXEC_PROFILE_DEFAULT).load_balancing_policy
-    return str(policy._child_policy.local_dc)
+    hosts = session.cluster.metadata.all_hosts()
+    return next(
+        str(host.datacenter)
+        for host in hosts
+        if host.datacenter and policy.distance(host) == HostDistance.LOCAL
+    )
 
 
-def _why(options: CassandraOptions, causes: list[Exception]) -> str:
-    return f"no answer from {','.join(options.hosts)} on port {options.port} ({causes[0]})"
+def open_session(options: CassandraOptions, loop: asyncio.AbstractEventLoop) -> Any:
+    """One attempt, at the addresses that the URL's names have now."""
+    try:
+        cluster = _cluster(options, loop)
+    except UnresolvableContactPoints:
+        raise Unreachable(options, [OSError("the host name is unknown")]) from None
+    try:
+        return cluster.connect()
+    except NoHostAvailable as error:
+        cluster.shutdown()
+        _check_datacenter(cluster, options)
+        # Where the first connection opens and the next fails, the driver lists only addresses.
+        causes = list(error.errors.values()) if isinstance(error.errors, dict) else []
+        raise Unreachable(options, causes or [error]) from error
 
 
-def _open_session(options: CassandraOptions, reactor: type | None) -> Any:
+def _cluster(options: CassandraOptions, loop: asyncio.AbstractEventLoop) -> Any:
     profile = ExecutionProfile(
         load_balancing_policy=TokenAwarePolicy(
             DCAwareRoundRobinPolicy(options.local_datacenter or "")
@@ -77,10 +107,10 @@ def _open_session(options: CassandraOptions, reactor: type | None) -> Any:
         row_factory=tuple_factory,
         speculative_execution_policy=ConstantSpeculativeExecutionPolicy(HEDGE_SECONDS, 2),
     )
-    cluster = Cluster(
+    return Cluster(
         list(options.hosts),
         port=options.port,
-        connection_class=reactor,
+        connection_class=LoopConnection.on(loop, list(filter(_is_name, options.hosts))),
         auth_provider=options.credentials and PlainTextAuthProvider(*options.credentials),
         ssl_context=options.tls,
         execution_profiles={EXEC_PROFILE_DEFAULT: profile},
@@ -92,12 +122,22 @@ def _open_session(options: CassandraOptions, reactor: type | None) -> Any:
         prepare_on_all_hosts=False,
         monitor_reporting_enabled=False,
     )
+
+
+@cache
+def _background_loop() -> asyncio.AbstractEventLoop:
+    """For callers that have no loop, such as migrations."""
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, name="cassandra", daemon=True).start()
+    return loop
+
+
+def _is_name(host: str) -> bool:
     try:
-        return cluster.connect()
-    except NoHostAvailable:
-        cluster.shutdown()
-        _check_datacenter(cluster, options)
-        raise
+        ip_address(host)
+    except ValueError:
+        return True
+    return False
 
 
 def _check_datacenter(cluster: Any, options: CassandraOptions) -> None:

@@ -10,10 +10,10 @@ from cassandra import ConsistencyLevel
 
 from cql.cassandra import statements
 from cql.cassandra.batching import Batch, batches
-from cql.cassandra.codec import PlainValues
 from cql.cassandra.connection import connect
-from cql.cassandra.reactor import LoopConnection
+from cql.cassandra.reactor import PlainValues
 from cql.cassandra.requests import Requests
+from cql.cassandra.watching import Watch
 from cql.engine import DatabaseClock, Key, Span, Write, together
 from cql.options import CassandraOptions
 from cql.tables import Row, Table
@@ -26,16 +26,12 @@ NAMES_A_QUERY = 200
 class CassandraEngine:
     @classmethod
     async def open(cls, options: CassandraOptions) -> Self:
-        reactor = LoopConnection.on(asyncio.get_running_loop())
-        return cls(await asyncio.to_thread(connect, options, reactor), options)
+        return cls(await asyncio.to_thread(connect, options, asyncio.get_running_loop()), options)
 
     def __init__(self, session: Any, options: CassandraOptions) -> None:
-        session.client_protocol_handler = PlainValues
-        # Every read has a LIMIT, and continues by key.
-        session.default_fetch_size = None
-        self._cluster = session.cluster
         self._keyspace = options.keyspace
-        self._requests = Requests(session, options.keyspace)
+        self._use(session)
+        self._watch = Watch(session, options, self._use)
         self._read_level = ConsistencyLevel.name_to_value[options.read_consistency]
         self._write_level = ConsistencyLevel.name_to_value[options.write_consistency]
 
@@ -119,7 +115,14 @@ class CassandraEngine:
         """Compaction does it."""
 
     async def close(self) -> None:
-        await asyncio.to_thread(self._cluster.shutdown)
+        await self._watch.close()
+
+    def _use(self, session: Any) -> None:
+        session.client_protocol_handler = PlainValues
+        # Every read has a LIMIT, and continues by key.
+        session.default_fetch_size = None
+        self._cluster = session.cluster
+        self._requests = Requests(session, self._keyspace)
 
     async def _select(self, statement: statements.Statement) -> list[Any]:
         return await self._requests.run(statement, self._read_level)

@@ -6,16 +6,16 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-from cassandra import DriverException, RequestValidationException, Timeout
+from cassandra import DriverException, RequestValidationException, Timeout, Unauthorized
 from cassandra import Unavailable as TooFewReplicas
 from cassandra.cluster import NoHostAvailable
 from cassandra.connection import ConnectionException
-from cassandra.protocol import ErrorMessage
 from cassandra.query import BatchStatement, BatchType, BoundStatement
 
 from cql.cassandra.batching import Batch
 from cql.cassandra.connection import HEDGE_SECONDS
-from cql.cassandra.reactor import call_on
+from cql.cassandra.reactor import ErrorMessage, call_on, forget_callbacks
+from cql.cassandra.refusals import could_not_check
 from cql.cassandra.statements import KEYSPACE, Statement
 from cql.engine import StorageRefused, StorageUnavailable
 
@@ -68,7 +68,7 @@ class Requests:
                 try:
                     outcome = await answer
                 finally:
-                    response.clear_callbacks()
+                    forget_callbacks(response)
                 if isinstance(outcome, Exception):
                     raise outcome
                 return outcome
@@ -105,6 +105,13 @@ class Requests:
 def _storage_errors() -> Iterator[None]:
     try:
         yield
+    except Unauthorized as error:
+        # The statement is sound, and will pass once the operator or the cluster has recovered.
+        raise StorageUnavailable(
+            "Cassandra cannot check permissions while too few replicas of system_auth are up"
+            if could_not_check(error)
+            else "its role in Cassandra lacks the permission to SELECT or MODIFY the keyspace"
+        ) from error
     except RequestValidationException as error:
         raise StorageRefused(str(error)) from error
     except TooFewReplicas as error:

@@ -5,17 +5,20 @@ import time
 from collections import Counter
 from typing import Any
 
-from cassandra import DriverException, OperationTimedOut, Timeout, Unavailable
+from cassandra import DriverException, OperationTimedOut, Timeout, Unauthorized, Unavailable
 from cassandra.cluster import NoHostAvailable
-from cassandra.protocol import ErrorMessage
 
 from cql import migrations
 from cql.cassandra.connection import connect, local_datacenter
+from cql.cassandra.reactor import ErrorMessage, connected_hosts
+from cql.cassandra.refusals import could_not_check
 from cql.engine import StartupError
 from cql.options import CassandraOptions, must_overlap
 
 log = logging.getLogger("isotherm")
 
+# The first with UnifiedCompactionStrategy, which the tables name.
+OLDEST_MAJOR_VERSION = 5
 DEFAULT_REPLICAS = 3
 CHANGE_SECONDS = 60
 _TOO_EARLY = (Unavailable, Timeout, OperationTimedOut, NoHostAvailable)
@@ -30,7 +33,10 @@ def migrate(options: CassandraOptions) -> int:
                 return _migrate(session, options)
             except (DriverException, NoHostAvailable, ErrorMessage) as error:
                 # The first node may be up before enough of the others are.
-                if isinstance(error, _TOO_EARLY) and time.monotonic() < deadline:
+                too_early = isinstance(error, _TOO_EARLY) or (
+                    isinstance(error, Unauthorized) and could_not_check(error)
+                )
+                if too_early and time.monotonic() < deadline:
                     time.sleep(1)
                     continue
                 raise StartupError(
@@ -40,6 +46,7 @@ def migrate(options: CassandraOptions) -> int:
 
 def _migrate(session: Any, options: CassandraOptions) -> int:
     metadata = session.cluster.metadata
+    _check_versions(metadata.all_hosts())
     local = local_datacenter(session)
     if options.keyspace in metadata.keyspaces:
         _check_levels(options, _stored_replication(session, options.keyspace, local), local)
@@ -67,9 +74,20 @@ def _migrate(session: Any, options: CassandraOptions) -> int:
     return len(pending)
 
 
+def _check_versions(hosts: list[Any]) -> None:
+    for host in hosts:
+        version = host.release_version
+        if version and int(version.partition(".")[0]) < OLDEST_MAJOR_VERSION:
+            raise StartupError(
+                f"ISOTHERM_DATABASE: Isotherm needs Apache Cassandra {OLDEST_MAJOR_VERSION}.0 or "
+                f"later, and the node {host.address} reports version {version}. "
+                "ScyllaDB and Amazon Keyspaces are not supported."
+            )
+
+
 def _change(session: Any, statement: str) -> None:
     # Servers that start together pick the same node, which makes their changes one at a time.
-    host = min(session.get_pool_state(), key=lambda host: host.host_id)
+    host = min(connected_hosts(session), key=lambda host: host.host_id, default=None)
     result = session.execute(statement, host=host, timeout=CHANGE_SECONDS)
     if not result.response_future.is_schema_agreed:
         raise StartupError(

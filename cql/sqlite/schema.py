@@ -12,6 +12,8 @@ from cql.tables import TABLES, Kind, Table
 
 APPLICATION_ID = int.from_bytes(b"ISOT")
 LOCK_WAIT_SECONDS = 10
+# For iif(), and for more than 999 parameters in a statement.
+OLDEST_VERSION = (3, 32)
 
 _TYPES = {
     Kind.TEXT: "TEXT",
@@ -50,6 +52,7 @@ def open_connection(path: Path) -> sqlite3.Connection:
     connection.executescript(
         """
         PRAGMA synchronous = FULL;
+        PRAGMA fullfsync = ON; -- on macOS, a plain fsync stops at the drive's cache
         PRAGMA cache_size = -16384;
         PRAGMA wal_autocheckpoint = 8192;
         PRAGMA journal_size_limit = 33554432;
@@ -59,6 +62,11 @@ def open_connection(path: Path) -> sqlite3.Connection:
 
 
 def migrate(path: Path) -> int:
+    if sqlite3.sqlite_version_info < OLDEST_VERSION:
+        raise StartupError(
+            f"ISOTHERM_DATABASE: Isotherm needs SQLite {'.'.join(map(str, OLDEST_VERSION))} or "
+            f"later, and this Python has {sqlite3.sqlite_version}."
+        )
     try:
         with closing(open_connection(path)) as connection:
             return _migrate(connection, path)
@@ -74,8 +82,14 @@ def _migrate(connection: sqlite3.Connection, path: Path) -> int:
     if tables and application != APPLICATION_ID:
         raise StartupError(f"ISOTHERM_DATABASE: {path} is another program's database.")
     pending = migrations.pending(version)
+    if not tables:
+        connection.execute("PRAGMA auto_vacuum = INCREMENTAL")
+    # At every start, since a copy of the file may have lost the mode.
+    if connection.execute("PRAGMA journal_mode = WAL").fetchone() != ("wal",):
+        raise StartupError(
+            f"ISOTHERM_DATABASE: {path} cannot have a write-ahead log. Put it on a local disk."
+        )
     if pending:
-        connection.executescript("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL;")
         with connection:
             connection.execute("BEGIN IMMEDIATE")
             for statement in _definitions():

@@ -81,9 +81,10 @@ def _delete(connection: sqlite3.Connection, delete: Delete) -> None:
     )
     if len(table.values) > 1:
         cleared = ", ".join(
-            f'"{name}" = iif("@{name}" > ?1, "{name}", NULL)' for name in table.values
+            f'"{name}" = iif("@{name}" > ?, "{name}", NULL)' for name in table.values
         )
-        connection.execute(f"UPDATE {table.name} SET {cleared} WHERE {rows}", [stamp, *values])
+        stamps = [stamp] * len(table.values)
+        connection.execute(f"UPDATE {table.name} SET {cleared} WHERE {rows}", [*stamps, *values])
     connection.execute(
         "INSERT INTO tombstones VALUES (?, ?, ?, ?)",
         (table.name, delete.key[0], stamp, msgpack.encode((delete.key, delete.span))),
@@ -153,7 +154,8 @@ def _upsert(table: Table[Any], columns: tuple[str, ...], count: int) -> str:
     return (
         f"INSERT INTO {table.name} ({quoted([*given, *(f'@{name}' for name in columns)])}) "
         f"SELECT {', '.join(sources)} FROM (VALUES {','.join([row] * count)}) WHERE true "
-        f"ON CONFLICT DO UPDATE SET {', '.join(_merge(table, name) for name in columns)}"
+        f"ON CONFLICT ({quoted([*table.partition, *table.clustering])}) "
+        f"DO UPDATE SET {', '.join(_merge(table, name) for name in columns)}"
     )
 
 

@@ -30,14 +30,23 @@ class Authority:
         extensions = x509.BasicConstraints(ca=True, path_length=0), SIGNS_CERTIFICATES
         self.file.write_bytes(self._sign("authority", self._key, extensions))
 
-    def issue(self, name, hosts):
+    def issue(self, name, hosts, dns_names=()):
         """The files of a new certificate and of its key."""
         key = _new_key()
-        addresses = x509.SubjectAlternativeName(x509.IPAddress(ip_address(h)) for h in hosts)
+        addresses = x509.SubjectAlternativeName(
+            [*(x509.IPAddress(ip_address(host)) for host in hosts), *map(x509.DNSName, dns_names)]
+        )
         certificate_file, key_file = self._folder / f"{name}.crt", self._folder / f"{name}.key"
         certificate_file.write_bytes(self._sign(name, key, [addresses]))
         key_file.write_bytes(key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption()))
         return certificate_file, key_file
+
+    def without_key_usage(self):
+        """This authority's file as `openssl req -x509` makes one, which Python 3.13 refuses."""
+        file = self._folder / "bare-authority.crt"
+        extensions = [x509.BasicConstraints(ca=True, path_length=None)]
+        file.write_bytes(self._sign("authority", self._key, extensions))
+        return file
 
     def _sign(self, name, key, extensions):
         now = datetime.now(UTC)

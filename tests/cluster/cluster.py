@@ -13,6 +13,8 @@ from tests.cluster.node import START_SECONDS, Node
 from tests.cluster.ports import free_port
 
 SUPERUSER = PASSWORD = "cassandra"
+# In the nodes' certificate, beside their addresses.
+NODE_NAME = "cassandra.test"
 # A test's node is gone before the optimising compiler would repay the time that it takes.
 SHORT_LIVED = ("-Xms1G", "-Xmx1G", "-XX:+UseParallelGC", "-XX:TieredStopAtLevel=1")
 LONG_LIVED = ("-Xms2G", "-Xmx2G", "-XX:+UseG1GC")
@@ -134,7 +136,7 @@ class Cluster:
         return sum(state.startswith("NORMAL") for state in states) == len(self.nodes)
 
     def _encrypt(self, folder):
-        authority = Authority(folder)
+        self.authority = authority = Authority(folder)
         certificate, key = authority.issue("client", ["127.0.0.1"])
         self.tls_settings = {
             "tls": "true",
@@ -142,7 +144,7 @@ class Cluster:
             "tls_cert_file": str(certificate),
             "tls_key_file": str(key),
         }
-        certificate, key = authority.issue("node", self.hosts)
+        certificate, key = authority.issue("node", self.hosts, [NODE_NAME])
         keystore = folder / "keystore.pem"
         keystore.write_text(key.read_text() + certificate.read_text())
         return {
