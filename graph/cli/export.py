@@ -1,23 +1,14 @@
 """`isotherm export`."""
 
-from datetime import UTC, datetime
+from datetime import datetime
 
 import click
 
+from graph.cli.range_flags import range_flags
 from graph.clients.api import Client
 from graph.clients.exporting.destination import FORMATS, STANDARD_OUTPUT, destination_of
 from graph.clients.exporting.exporter import write_export
 from graph.clients.exporting.source import Source
-
-
-def _time(context: click.Context, option: click.Parameter, text: str | None) -> datetime | None:
-    if text is None:
-        return None
-    try:
-        moment = datetime.fromisoformat(text)
-    except ValueError:
-        raise click.BadParameter("write it like 2025-03-09 or 2025-03-09T10:00+01:00.") from None
-    return moment.replace(tzinfo=moment.tzinfo or UTC)
 
 
 @click.command()
@@ -33,8 +24,7 @@ def _time(context: click.Context, option: click.Parameter, text: str | None) -> 
     "--format", "kind", type=click.Choice(FORMATS), help="If not by --output's ending; for -, csv."
 )
 @click.option("--sensor", "sensors", multiple=True, metavar="NAME", help="Only this; may repeat.")
-@click.option("--from", "start", callback=_time, metavar="TIME", help="Included. UTC by default.")
-@click.option("--to", "end", callback=_time, metavar="TIME", help="Excluded. UTC by default.")
+@range_flags
 @click.option("--events", is_flag=True, help="All columns, not temperatures. Parquet always has.")
 @click.option("--plain", is_flag=True, help="Events with one column for each property.")
 def export(

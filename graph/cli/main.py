@@ -13,6 +13,7 @@ _COMMANDS = {
     "migrate": "migrate:migrate",
     "keys": "keys:keys",
     "check": "check:check",
+    "remap": "remap:remap",
     "import": "import_files:import_files",
     "import-sensors": "import_sensors:import_sensors",
     "export": "export:export",

@@ -5,16 +5,16 @@ from typing import Annotated, Any
 import strawberry
 
 from cql.rows import NetworkRow, SensorRow
-from graph.schema.arguments import From, NetworkName, SensorName, To
+from graph.schema.arguments import From, NetworkName, OpenFrom, OpenTo, SensorName, To
 from graph.schema.context import MutationInfo
 from graph.schema.fields import argument, field, given
-from graph.schema.ingest import IngestResult, RetryResult
+from graph.schema.ingest import IngestResult, RemapResult, RetryResult
 from graph.schema.keys import ApiKeyInput, NewApiKey
 from graph.schema.networks import Network, NetworkChanges, NetworkInput
 from graph.schema.nodes import node_id
 from graph.schema.payloads import MessageInput, NamedSensor, Overlay, Payload, ReceivedAt
 from graph.schema.sensors import Sensor, SensorInput
-from resolvers import ingest, keys, networks, rejected, sensors
+from resolvers import ingest, keys, networks, rejected, remapping, sensors
 from resolvers.ingest import Batch, Message
 from resolvers.ingest import IngestResult as Ingested
 from resolvers.stores.keys import NewKey
@@ -84,6 +84,26 @@ class Mutation:
         ids: Annotated[list[strawberry.ID] | None, argument("Up to 10,000. Left out: all.")] = None,
     ) -> int:
         return await rejected.discard(info.context, network, ids)
+
+    @field(
+        RemapResult,
+        "Reads stored events again with the present mapping and rules. Sensors and times stay, "
+        "and so do corrections and deletions. Each call works for a few seconds.",
+    )
+    @staticmethod
+    async def remap(
+        info: MutationInfo,
+        network: NetworkName,
+        sensors: Annotated[
+            list[str] | None, argument("Only these, with their probes. Up to 10,000.")
+        ] = None,
+        start: OpenFrom = None,
+        stop: OpenTo = None,
+        dry_run: Annotated[bool, argument("Count what would change, and change nothing.")] = False,
+        after: GoOn = None,
+    ) -> remapping.RemapResult:
+        times = TimeRange.given(start, stop)
+        return await remapping.remap(info.context, network, sensors, times, dry_run, after)
 
     @field(Network, "Makes a network. Needs a MANAGE key that is tied to none.")
     @staticmethod

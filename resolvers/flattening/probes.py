@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from cql.rows import ProblemCode, PropertyType
+from cql.rows import ProblemCode, Property, PropertyType
 from resolvers.base import limits
 from resolvers.flattening.columns import ColumnWriter
 from resolvers.flattening.decoding import decode_json
@@ -10,6 +10,10 @@ from resolvers.flattening.names import column_name
 from resolvers.flattening.plan import PROBE_KEY, Plan
 from resolvers.flattening.results import Rejection
 from resolvers.flattening.values import Object, shorten
+
+PROBE_PROPERTY = Property(
+    PROBE_KEY, PropertyType.STRING, column_name(PROBE_KEY, PropertyType.STRING)
+)
 
 
 class Share(NamedTuple):
@@ -39,7 +43,7 @@ def share_out(event: Object, device: str, plan: Plan) -> list[Share]:
 
 def probe_copy(cell: bytes, probe: str) -> tuple[bytes, bytes]:
     """The cell and the digest of a probe's copy of its device's stored event."""
-    columns = decode_json(cell) | {column_name(PROBE_KEY, PropertyType.STRING): probe}
+    columns = decode_json(cell) | {PROBE_PROPERTY.column: probe}
     return ColumnWriter().rewrite(columns)
 
 

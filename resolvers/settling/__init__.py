@@ -34,7 +34,7 @@ Invariants
    the sensor's summaries tell the adopter which hours those were.
 6. A write that comes late, as a replay, a retry or a remap does, keeps the stamp of its arrival,
    and brings the tombstones of the deletions that were recorded since. So it undoes neither a
-   correction nor a deletion.
+   correction nor a deletion. A remap adds its number, to beat the reading that it replaces.
 7. A pass leaves a first or latest reading alone if that lies beyond its dirty hours. One that
    races a deletion could thus keep a deleted reading, so a deletion gets two passes in a row.
 8. What cannot be done is set aside, and holds up nothing else: a note that the database refuses

@@ -5,7 +5,7 @@ from msgspec import Struct
 from cql.rows import NetworkRow, Property
 from resolvers.flattening import Event
 from resolvers.settling.lanes import Lane
-from resolvers.settling.notes import ROW_OVERHEAD_BYTES, Backdated, in_notes
+from resolvers.settling.notes import NOTE_BYTES, ROW_OVERHEAD_BYTES, Backdated, in_notes
 from resolvers.settling.settler import Settler
 
 
@@ -22,23 +22,28 @@ class _Change(Struct):
 class Backdating:
     def __init__(self) -> None:
         self._changes: list[_Change] = []
+        self._size = 0
+
+    @property
+    def fills_a_note(self) -> bool:
+        return self._size > NOTE_BYTES // 2
 
     def add_event(self, stamp: int, event: Event) -> None:
         """With its temperature, if it has one."""
         sensor, time = event.sensor, event.time
         temperature = None if event.celsius is None else (stamp, sensor, time, event.celsius)
         row = (stamp, sensor, time, event.digest, event.cell)
-        self._changes.append(_Change(row, temperature, size=2 * len(sensor) + len(event.cell)))
+        self._add(_Change(row, temperature, size=2 * len(sensor) + len(event.cell)))
 
     def add_temperature(self, stamp: int, sensor: str, time: int, celsius: float | None) -> None:
         """None removes it."""
-        self._changes.append(_Change(temperature=(stamp, sensor, time, celsius), size=len(sensor)))
+        self._add(_Change(temperature=(stamp, sensor, time, celsius), size=len(sensor)))
 
     def add_location(self, stamp: int, sensor: str, place: tuple[float, float]) -> None:
-        self._changes.append(_Change(location=(stamp, sensor, place), size=len(sensor)))
+        self._add(_Change(location=(stamp, sensor, place), size=len(sensor)))
 
     def add_property(self, listed: Property) -> None:
-        self._changes.append(_Change(listed=listed, size=len(listed.name) + len(listed.column)))
+        self._add(_Change(listed=listed, size=len(listed.name) + len(listed.column)))
 
     async def store(self, settler: Settler, network: NetworkRow) -> None:
         for some in in_notes(self._changes, lambda change: change.size + ROW_OVERHEAD_BYTES):
@@ -51,3 +56,7 @@ class Backdating:
                 properties=[each.listed for each in some if each.listed],
             )
             await settler.submit(note, Lane.BACKFILL)
+
+    def _add(self, change: _Change) -> None:
+        self._changes.append(change)
+        self._size += change.size + ROW_OVERHEAD_BYTES

@@ -1,6 +1,6 @@
 """The rows that a note of events writes."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Self
@@ -9,11 +9,14 @@ from cql.engine import Delete, Key, Put, Span, Write
 from cql.tables import EVENTS_BY_SENSOR, PROPERTIES_BY_NETWORK, TEMPERATURES_BY_SENSOR
 from resolvers.arrivals.announcing import Arrival
 from resolvers.settling.dirty import DirtyHours, hours_of
-from resolvers.settling.notes import Backdated, Ingested
+from resolvers.settling.notes import Backdated, Ingested, StoredEvent
 from resolvers.stores import sensors as sensor_store
 from resolvers.timeline.clock import DAY_MS
 
 SensorDay = tuple[str, int]
+
+# Events of one instant keep their order in their stamps, for `remap`, up to this many.
+MOST_TURNS = 8
 
 
 @dataclass
@@ -42,24 +45,27 @@ class NoteRows:
         return rows
 
     def _add_ingested(self, note: Ingested, dirty: DirtyHours) -> None:
-        """Its rows share a stamp, so of two with one key the later is chosen here."""
-        days: dict[SensorDay, tuple[dict[Key, Key], dict[int, float]]] = {}
-        for sensor, time, digest, cell, celsius in note.events:
-            sensor_day = sensor, time // DAY_MS
-            events, temperatures = days.get(sensor_day) or days.setdefault(sensor_day, ({}, {}))
-            events[time, digest] = (time, digest, cell)
-            if celsius is not None:
-                temperatures[time] = celsius
-        add, stamp = self.writes.append, note.stamp
-        for (sensor, day), (events, temperatures) in days.items():
+        days: dict[SensorDay, list[StoredEvent]] = defaultdict(list)
+        for event in note.events:
+            days[event[0], event[1] // DAY_MS].append(event)
+        add = self.writes.append
+        for (sensor, day), events in days.items():
             key = (self.network_id, sensor, day)
-            dirty.mark(sensor, day, hours_of(temperatures))
-            self.times[sensor, day] = [time for time, _ in events]
-            add(Put(EVENTS_BY_SENSOR, key, ("cell",), list(events.values()), stamp))
-            if readings := list(temperatures.items()):
-                add(Put(TEMPERATURES_BY_SENSOR, key, ("value",), readings, stamp))
-                self.arrivals.append((sensor, readings))
-        self._add_locations(note.locations.items(), stamp)
+            times = self.times[sensor, day] = [event[1] for event in events]
+            is_plain = len(set(times)) == len(times)
+            arrived: dict[int, float] = {}
+            for earlier, some in [(0, events)] if is_plain else _by_turn(events):
+                stamp = note.stamp - earlier
+                # Of two rows with one key and one stamp, the later is chosen here.
+                rows = {(time, digest): (time, digest, cell) for _, time, digest, cell, _ in some}
+                add(Put(EVENTS_BY_SENSOR, key, ("cell",), list(rows.values()), stamp))
+                if values := {event[1]: event[4] for event in some if event[4] is not None}:
+                    add(Put(TEMPERATURES_BY_SENSOR, key, ("value",), list(values.items()), stamp))
+                    arrived |= values
+            dirty.mark(sensor, day, hours_of(arrived))
+            if arrived:
+                self.arrivals.append((sensor, list(arrived.items())))
+        self._add_locations(note.locations.items(), note.stamp)
 
     def _add_backdated(self, note: Backdated, dirty: DirtyHours) -> None:
         def partition(stamp: int, sensor: str, time: int, is_reading: bool) -> Key:
@@ -91,3 +97,13 @@ class NoteRows:
             self.writes.append(
                 sensor_store.put(self.network_id, ("reported_location",), rows, stamp)
             )
+
+
+def _by_turn(events: list[StoredEvent]) -> list[tuple[int, list[StoredEvent]]]:
+    """Grouped by how many events of the same instant come after them, earliest first."""
+    to_come = Counter(event[1] for event in events)
+    turns: dict[int, list[StoredEvent]] = defaultdict(list)
+    for event in events:
+        to_come[event[1]] -= 1
+        turns[min(to_come[event[1]], MOST_TURNS - 1)].append(event)
+    return sorted(turns.items(), reverse=True)

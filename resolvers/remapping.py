@@ -1,0 +1,162 @@
+"""`remap`: reading stored events again with the present mapping and rules."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Sequence
+from dataclasses import asdict
+
+from msgspec import Struct, msgpack, structs
+
+from cql.engine import Span
+from cql.rows import NetworkRow, Scope, SensorRow
+from cql.tables import SENSORS_BY_NETWORK
+from resolvers.base import limits
+from resolvers.base.paging import Cursors, Name, Time
+from resolvers.context import Context, no_such_network
+from resolvers.errors import BadInput, LimitExceeded, NotFound
+from resolvers.flattening.probes import PROBE_PROPERTY
+from resolvers.service import Service
+from resolvers.settling.lanes import Lane
+from resolvers.settling.remapper import Remapper, StampedEvent, stored_events
+from resolvers.settling.settler import wait_for_all_servers
+from resolvers.stores import sensors as sensor_store
+from resolvers.stores.reader import Reader, successor
+from resolvers.timeline.ranges import TimeRange
+
+# The rest of an operation's time is for settling.
+SHARE_OF_TIME = 1 / 4
+PATIENCE_SECONDS = 2
+
+# The sensor, and the time down to which its events are done.
+_Position = tuple[str, int]
+
+
+class RemapResult(Struct, frozen=True):
+    events: int
+    added: int
+    changed: int
+    removed: int
+    cursor: str | None
+
+
+async def remap(
+    context: Context,
+    network_name: str,
+    names: Sequence[str] | None,
+    times: TimeRange,
+    dry_run: bool = False,
+    after: str | None = None,
+) -> RemapResult:
+    service = context.service
+    network = await context.network(network_name, Scope.MANAGE)
+    asked = msgpack.encode([names and sorted(set(names)), times, dry_run])
+    cursors = Cursors(tuple[Name, Time], "remap", network.id, asked)
+    last = cursors.read(after)
+    chosen = None if names is None else await _named(service, network, names, last is None)
+    if dry_run:
+        network, is_quiet = structs.replace(network, remaps=network.remaps + 1), True
+    else:
+        network = await _count_remap(service, network)
+        is_quiet = await wait_for_all_servers(service.engine, PATIENCE_SECONDS)
+
+    remapper = Remapper(service.engine, network, rewrites_all=not is_quiet)
+    deadline = time.monotonic() + SHARE_OF_TIME * service.settings.max_operation_seconds
+    cursor = None
+    async for sensor, events in _events(service, network, chosen, times, last):
+        await asyncio.sleep(0)  # other requests need their turns
+        await remapper.reread(sensor, events)
+        if remapper.changes.fills_a_note:
+            await _store(service, network, remapper, dry_run)
+        if time.monotonic() > deadline:
+            cursor = cursors.write(
+                (sensor, events[-1].time if events else limits.EARLIEST_EVENT_MS)
+            )
+            break
+    await _store(service, network, remapper, dry_run)
+    if not dry_run:
+        await service.settler.settle(network.id, Lane.BACKFILL)
+    return RemapResult(**asdict(remapper.counts), cursor=cursor)
+
+
+async def _count_remap(service: Service, network: NetworkRow) -> NetworkRow:
+    """Each call has a number of its own, which comes with the mapping as it is now."""
+    counted = await service.networks.change(
+        network, lambda row: structs.replace(row, remaps=row.remaps + 1)
+    )
+    if counted is None:
+        raise no_such_network(network.name)
+    return counted
+
+
+async def _named(
+    service: Service, network: NetworkRow, names: Sequence[str], must_exist: bool
+) -> list[SensorRow]:
+    """A device's name stands for its probes too."""
+    if len(names) > limits.PAGE_SIZE:
+        raise LimitExceeded(f"The limit is {limits.PAGE_SIZE:,} `sensors`. Leave them out for all.")
+    mappings = [network.mapping, *(rule.mapping for rule in network.mapping_rules)]
+    endings = {"", *(f"/{probe.name}" for mapping in mappings for probe in mapping.probes)}
+    found: dict[str, SensorRow] = {}
+    unknown = set(names)
+    for ending in endings:
+        possible = {name + ending for name in names if len(name) <= limits.SENSOR_NAME_LENGTH}
+        for sensor in await sensor_store.load(service.engine, network, possible):
+            if sensor.alive:
+                found[sensor.name] = sensor
+                unknown.discard(sensor.name.removesuffix(ending))
+    if unknown and must_exist:
+        raise NotFound(f"The network {network.name!r} has no sensor named {min(unknown)[:100]!r}.")
+    return [found[name] for name in sorted(found, reverse=True)]
+
+
+async def _events(
+    service: Service,
+    network: NetworkRow,
+    chosen: list[SensorRow] | None,
+    times: TimeRange,
+    last: _Position | None,
+) -> AsyncIterator[tuple[str, list[StampedEvent]]]:
+    """A sensor without events comes once, with none, so that a cursor can move past it."""
+    async for sensor in _sensors(service, network, chosen, last and last[0]):
+        is_resumed = last is not None and sensor.name == last[0]
+        rest = times.clipped(stop=last[1]) if last and is_resumed else times
+        events: list[StampedEvent] = []
+        async for events in stored_events(service.engine, sensor, rest):
+            yield sensor.name, events
+        if not events and not is_resumed:
+            yield sensor.name, events
+
+
+async def _sensors(
+    service: Service, network: NetworkRow, chosen: list[SensorRow] | None, first: str | None
+) -> AsyncIterator[SensorRow]:
+    """By falling name. So a probe comes before its device, and its new copies are not read."""
+    if chosen is not None:
+        for sensor in chosen:
+            if first is None or sensor.name <= first:
+                yield sensor
+        return
+    slices = [((network.id,), Span(stop=first and successor(first)))]
+    async for rows in Reader(service.engine, SENSORS_BY_NETWORK).scan(slices, reverse=True):
+        for sensor in sensor_store.decode(network, rows):
+            if sensor.alive:
+                yield sensor
+
+
+async def _store(service: Service, network: NetworkRow, remapper: Remapper, dry_run: bool) -> None:
+    changes, probes = remapper.changes, remapper.probes
+    remapper.start_afresh()
+    if await service.capacity.without_room(network, list(probes)):
+        raise LimitExceeded(
+            f"The probes would take the network over the limit of {limits.SENSORS_PER_NETWORK:,} "
+            "sensors. Delete some, or take probes out of the mapping."
+        )
+    if dry_run:
+        return
+    now = await service.networks.recent(network.name)
+    if now and (now.mapping, now.mapping_rules) != (network.mapping, network.mapping_rules):
+        raise BadInput("The network's mapping was changed meanwhile. Run `remap` from the start.")
+    if probes:
+        for listed in (await service.capacity.columns_to_list(network, [PROBE_PROPERTY]))[0]:
+            changes.add_property(listed)
+    await changes.store(service.settler, network)
