@@ -1,5 +1,6 @@
 # docker compose up                     the API and one Cassandra node
 # docker compose --profile cluster up   the API and three nodes
+# docker compose --profile mqtt up      also a bridge from your MQTT broker; see docs/mqtt.md
 name: isotherm
 
 x-node: &node
@@ -43,6 +44,28 @@ services:
       cassandra: { condition: service_healthy, restart: true }
       # A new keyspace gets a replica for each node that is there, so wait for the last.
       cassandra-3: { condition: service_healthy, required: false }
+    stop_grace_period: 1m
+    restart: unless-stopped
+
+  mqtt:
+    build: .
+    profiles: [mqtt]
+    command:
+      - mqtt
+      - --broker=${MQTT_BROKER:-}
+      - --topic=${MQTT_TOPIC:-}
+      - --network=${MQTT_NETWORK:-}
+      - --mqtt-version=${MQTT_VERSION:-5}
+    environment:
+      ISOTHERM_URL: http://api:8000
+      ISOTHERM_KEY:
+      ISOTHERM_MQTT_PASSWORD:
+    # For a broker on the machine that runs Docker.
+    extra_hosts: ["host.docker.internal:host-gateway"]
+    # The image's check is for a server.
+    healthcheck: { disable: true }
+    depends_on:
+      api: { condition: service_healthy }
     stop_grace_period: 1m
     restart: unless-stopped
 

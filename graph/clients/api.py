@@ -1,6 +1,7 @@
 """The API, as the commands that are its clients see it."""
 
 import os
+import re
 import time
 from types import TracebackType
 from typing import Any, Self
@@ -22,9 +23,10 @@ _CODES_BY_STATUS = {401: "UNAUTHENTICATED", 403: "FORBIDDEN", 413: "LIMIT_EXCEED
 class ApiError(click.ClickException):
     """click shows it as one line. `code` is the API's error code, where it gave one."""
 
-    def __init__(self, message: str, code: str | None = None) -> None:
+    def __init__(self, message: str, code: str | None = None, status: int | None = None) -> None:
         super().__init__(message)
         self.code = code
+        self.status = status
 
 
 class Client:
@@ -42,6 +44,8 @@ class Client:
         if not (key.isascii() and key.isprintable()):
             raise ApiError("ISOTHERM_KEY holds characters that no key has.")
         self._url = address.rstrip("/").removesuffix("/graphql") + "/graphql"
+        # Without a password or a query, which may hold a key.
+        self._shown_url = re.sub(r"(?<=//).*@|\?.*", "", self._url)
         self._answered = False
         self._http = httpx.Client(
             headers={"Authorization": f"Bearer {key}", "Content-Type": "application/json"},
@@ -73,6 +77,10 @@ class Client:
             time.sleep(pause)
         return self._post(body)
 
+    def query_once(self, document: str, **variables: object) -> dict[str, Any]:
+        """For a caller that has its own way of waiting."""
+        return self._post(msgspec.json.encode({"query": document, "variables": variables}))
+
     def _post(self, body: bytes) -> dict[str, Any]:
         try:
             response = self._http.post(self._url, content=body)
@@ -80,7 +88,7 @@ class Client:
             raise ApiError(f"ISOTHERM_URL is not an address: {error}.") from None
         except httpx.RequestError as error:
             cause = str(error).rstrip(".") or type(error).__name__
-            message = f"No answer from {self._url} (ISOTHERM_URL): {cause}."
+            message = f"No answer from {self._shown_url} (ISOTHERM_URL): {cause}."
             raise ApiError(message, "UNAVAILABLE") from None
         self._answered = True
         status = response.status_code
@@ -91,9 +99,11 @@ class Client:
             answer = _Answer()
         if answer.errors:
             first = answer.errors[0]
-            raise ApiError(" ".join(first.message.split()), first.extensions.get("code", code))
+            message = " ".join(first.message.split())
+            raise ApiError(message, first.extensions.get("code", code), status)
         if answer.data is None:
-            raise ApiError(f"{self._url} (ISOTHERM_URL) answered {status}, not in GraphQL.", code)
+            message = f"{self._shown_url} (ISOTHERM_URL) answered {status}, not in GraphQL."
+            raise ApiError(message, code, status)
         return answer.data
 
 

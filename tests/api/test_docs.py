@@ -55,6 +55,7 @@ def test_links_lead_somewhere(page):
 
 def test_every_setting_and_page_is_listed():
     listed = set(re.findall(r"`ISOTHERM_(\w+)`", (ROOT / "docs" / "settings.md").read_text()))
-    assert listed == {name.upper() for name in Settings.model_fields} | {"URL", "KEY"}
+    of_clients = {"URL", "KEY", "MQTT_PASSWORD"}
+    assert listed == {name.upper() for name in Settings.model_fields} | of_clients
     readme = PAGES[0].read_text()
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
