@@ -1,5 +1,7 @@
 """`isotherm import`."""
 
+import math
+
 import click
 
 from cql.rows import Unit
@@ -10,15 +12,25 @@ from graph.clients.importing.network import Network
 from graph.clients.importing.parquet_source import with_folders_opened
 from graph.clients.importing.records import Dialect, MappingFields, Options
 from graph.clients.importing.report import Tally, count, in_flags
-from graph.clients.importing.sources import open_source
 
 _UNITS = {name: unit.value for unit in Unit for name in (unit.value.lower(), unit.value[0].lower())}
+
+
+def _probes(
+    context: click.Context, parameter: click.Parameter, given: tuple[str, ...]
+) -> list[dict[str, str]] | None:
+    if given == ("",):
+        return []
+    pairs = [each.partition("=")[::2] for each in given]
+    if not all(map(all, pairs)):
+        raise click.BadParameter("give NAME=PROPERTY, such as freezer=T2, or '' for none.")
+    return [{"name": name, "property": path} for name, path in pairs] or None
 
 
 @click.command("import")
 @click.argument("files", nargs=-1, required=True, type=click.Path(exists=True, allow_dash=True))
 @click.option("--network", "network_name", metavar="NAME", help="The network to import into.")
-@click.option("--region", help="Create the network, with this mapping, if it is missing.")
+@click.option("--region", help="Create a missing network, with a mapping that fits the file.")
 @click.option(
     "--id", "ids", multiple=True, metavar="PROPERTY", help="The sensor's ID; up to three."
 )
@@ -31,8 +43,17 @@ _UNITS = {name: unit.value for unit in Unit for name in (unit.value.lower(), uni
     help="The time. Give it twice for a date column and a time column, or '' for the present.",
 )
 @click.option("--temperature", metavar="PROPERTY", help="The temperature, or '' for none.")
+@click.option(
+    "--probe",
+    "probes",
+    multiple=True,
+    callback=_probes,
+    metavar="NAME=PROPERTY",
+    help="A further temperature, for the sensor DEVICE/NAME. May be repeated.",
+)
+@click.option("--scale", type=float, help="What to multiply by: 0.01 for hundredths of a degree.")
 @click.option("--unit", type=click.Choice(list(_UNITS), case_sensitive=False), help="Its unit.")
-@click.option("--time-zone", metavar="ZONE", help="For times without an offset: Europe/Warsaw.")
+@click.option("--time-zone", metavar="ZONE", help="For times without an offset: Asia/Baku, -05:00.")
 @click.option("--timestamp-format", metavar="PATTERN", help="As for strptime: '%d/%m/%Y %H:%M'.")
 @click.option("--latitude", metavar="PROPERTY", help="Where the sensor is, with --longitude.")
 @click.option("--longitude", metavar="PROPERTY", help="Where the sensor is, with --latitude.")
@@ -41,6 +62,9 @@ _UNITS = {name: unit.value for unit in Unit for name in (unit.value.lower(), uni
     "--decimal",
     type=click.Choice([".", ","]),
     help="A table's decimal mark, where its numbers leave it open.",
+)
+@click.option(
+    "--sheet", "sheets", multiple=True, metavar="NAME", help="Of a spreadsheet. May be repeated."
 )
 @click.option("--dry-run", is_flag=True, help="Show columns, readings and problems; store nothing.")
 def import_files(
@@ -51,6 +75,8 @@ def import_files(
     sensor: str | None,
     timestamps: tuple[str, ...],
     temperature: str | None,
+    probes: list[dict[str, str]] | None,
+    scale: float | None,
     unit: str | None,
     time_zone: str | None,
     timestamp_format: str | None,
@@ -59,9 +85,10 @@ def import_files(
     encoding: str,
     delimiter: str | None,
     decimal: str | None,
+    sheets: tuple[str, ...],
     dry_run: bool,
 ) -> None:
-    """Import JSON, JSON Lines or CSV files, gzipped or not, and Parquet files and folders.
+    """Import tables, spreadsheets, JSON, JSON Lines and Parquet.
 
     A file named - is standard input. The flags are laid over the network's mapping. Importing a
     file again is harmless. Exits 1 if anything was rejected. The server and key are ISOTHERM_URL
@@ -71,10 +98,14 @@ def import_files(
         raise click.UsageError("Missing option '--network'.")
     if sensor is not None and (ids or not sensor):
         raise click.UsageError("--sensor takes a name, and stands in place of --id.")
+    if scale is not None and not math.isfinite(scale):
+        raise click.UsageError("--scale takes a number, such as 0.1.")
     given = {
         "idProperties": [] if sensor else list(ids) or None,
         "timestampProperty": timestamps[0] if timestamps else None,
         "temperatureProperty": temperature,
+        "probes": probes,
+        "scale": scale,
         "unit": unit and _UNITS[unit],
         "timeZone": time_zone,
         "timestampFormat": timestamp_format,
@@ -90,18 +121,11 @@ def import_files(
                 f'There is no network "{network_name}" that this key opens. '
                 "Give --region to create it."
             )
-        options = Options(
-            Dialect(encoding, delimiter, decimal),
-            mapping=(network.mapping or {}) | flags,
-            flags=flags,
-            time_parts=timestamps[1:],
-            probe=network.probe if network.mapping is None else None,
-        )
-        importer = Importer(network, flags, region, dry_run=dry_run)
+        dialect = Dialect(encoding, delimiter, decimal, sheets)
+        options = Options(dialect, flags=flags, time_parts=timestamps[1:])
+        importer = Importer(network, options, region, dry_run=dry_run)
         try:
-            for path in with_folders_opened(files):
-                with open_source(path, options) as source:
-                    importer.take(source)
+            importer.take(with_folders_opened(files))
             if importer.tally.accepted and not dry_run:
                 network.settle()
         except (click.ClickException, KeyboardInterrupt) as error:
@@ -117,6 +141,8 @@ def import_files(
 
 def _sum_up(tally: Tally, dry_run: bool) -> None:
     tally.print_problems()
+    if tally.skipped:
+        click.echo(f"The network's rules skipped {count(tally.skipped, 'message')}.")
     click.echo(
         f"{'Would import' if dry_run else 'Imported'} {count(tally.accepted, 'event')} with "
         f"{count(tally.temperatures, 'temperature')}; {tally.rejected:,} rejected."

@@ -49,13 +49,13 @@ def test_a_dry_run_suggests_flags_that_work_and_stores_nothing(server, api):
     network = new_name()
     arguments = ["import", "-", "--network", network, "--region", "r", "--dry-run"]
     for content in (CLEAN, LINES):
-        failed = run_command(server, *arguments, input=content)
-        assert failed.exit_code == 1
-        flags = shlex.split(failed.stdout.partition("Suggested mapping:")[2].splitlines()[0])
-        result = run_command(server, *arguments, *flags, input=content)
-        assert result.exit_code == 0
-        assert "flow_double" in result.stdout
-        assert "007  2013-01-31T06:00:00.000Z  -1.5" in result.stdout
+        first = run_command(server, *arguments, input=content)
+        flags = shlex.split(first.stdout.partition("suggested mapping:")[2].splitlines()[0])
+        assert flags == list(FLAGS)
+        for result in (first, run_command(server, *arguments, *flags, input=content)):
+            assert result.exit_code == 0
+            assert "flow_double" in result.stdout
+            assert "007  2013-01-31T06:00:00.000Z  -1.5" in result.stdout
     assert api.network(network, "name") is None
 
 

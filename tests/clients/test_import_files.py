@@ -53,6 +53,7 @@ SAME = {
     "year-first": with_times(CLEAN, "2013/01/31 06:00", "2013/2/1"),
     "day-first": with_times(CLEAN, "31.01.2013 06:00", "01.02.2013 00:00"),
     "month-first": with_times(CLEAN, "1/31/2013 6:00 AM", "2/1/2013 12:00 AM"),
+    "day-numbers": with_times(CLEAN, "41305.25", "41306"),
     "epoch": with_times(CLEAN, "1359612000", "1359676800000"),
     "json-lines": LINES,
     "json-lines-from-windows": "\ufeff\r\n" + LINES.replace("\n", "\r\n\r\n"),
@@ -141,8 +142,7 @@ def test_odd_titles_a_unit_in_the_title_and_a_time_in_two_columns(api, load):
     content = "Date,Time,No.,Temp [°F]\n2013-07-01,12:00,3,39.02\n"
     flags = ["--id", "No.", "--temperature", "Temp [°F]", "--time-zone", "Europe/Warsaw"]
     flags += ["--timestamp", "Date", "--timestamp", "Time"]
-    assert "--unit fahrenheit" in load(content, network, *flags).stderr
-    assert load(content, network, *flags, "--unit", "F").exit_code == 0
+    assert "--unit fahrenheit" in load(content, network, *flags).stdout
     assert all_readings(api, network, "FAHRENHEIT") == [("3", "2013-07-01T10:00:00.000Z", 39.02)]
 
 
@@ -207,7 +207,7 @@ def test_an_array_longer_than_what_is_read_at_once(api, load):
         (gzip.compress(CLEAN.encode())[:-20], "damaged gzip"),
         ("station,time,temp,temp\na,2013-02-01,1,2", 'more than one column "temp"'),
         ('{"id": "a", "time": "2013-02-01", "temp": 4}', "Suggested mapping: --id id"),
-        ("station,time,temp\na,41305.25,1", "a spreadsheet's day numbers"),
+        ('{"station": "a", "time": 41305, "temp": 1}', "a spreadsheet's day numbers"),
         ('[{"station": "a", "temp": NaN}]', "JSON has no NaN"),
     ],
     ids=["empty", "trailing-comma", "cut-short", "gzip", "twice", "wrong-mapping", "serial", "nan"],

@@ -98,5 +98,43 @@ def test_the_manuals_command_moves_a_cold_store_into_a_new_network(
     assert [row[::2] for row in all_readings(api, network)] == [("P1/FIC-101", 4.5)] * 3
 
 
+TWO_PLANTS = [("P1", "FIC-101", 4.5), ("P1", "PT-202", 5.5), ("P2", "FIC-101", 6.5)]
+BOTH_IDS = "--id plantId --id telemetry.tagId"
+
+
+def test_a_suggestion_keeps_the_ids_that_were_given(server, api, tmp_path):
+    store = write_cold_store(tmp_path, TWO_PLANTS)
+    done = run_command(
+        server, "import", store, "--network", api.create_network(), *BOTH_IDS.split()
+    )
+    suggested = re.findall("Suggested mapping: (.*)", done.stdout)
+    assert suggested
+    assert all(line.startswith(BOTH_IDS) for line in suggested)
+
+
+def test_readings_that_replace_those_of_another_file_are_noticed(server, api, tmp_path):
+    store, network = write_cold_store(tmp_path, TWO_PLANTS), api.create_network()
+    flags = ["--id", "telemetry.tagId", "--temperature", "telemetry.value"]
+    done = run_command(server, "import", store, "--network", network, *flags)
+    assert len(all_readings(api, network)) == 6
+    assert "9 events with 6 temperatures" in done.stdout
+    assert "3 temperatures replaced another value" in done.stderr
+
+
+def test_a_suggested_id_that_would_merge_two_plants_stops_the_import(server, api, tmp_path):
+    network = new_name()
+    command = ["import", write_cold_store(tmp_path, TWO_PLANTS), "--network", network]
+    command += ["--region", "r", "--temperature", "telemetry.value"]
+
+    stopped = run_command(server, *command)
+
+    assert (stopped.exit_code, api.network(network, "name")) == (1, None)
+    assert BOTH_IDS in stopped.stderr
+    assert run_command(server, *command, *BOTH_IDS.split()).exit_code == 0
+    assert {row[::2] for row in all_readings(api, network)} == {
+        (f"{plant}/{tag}", value) for plant, tag, value in TWO_PLANTS
+    }
+
+
 def test_the_image_reads_parquet():
     assert re.search(r"pip install .*\[parquet\]", (ROOT / "Dockerfile").read_text())

@@ -15,10 +15,13 @@ CELSIUS = "celsius"
 # with, and the second, as a MappingInput in JSON, how its mapping differs from the file's.
 SENSOR = "sensor"
 MAPPING = "mapping"
+# Set in a probe's copy of its device's event.
+PROBE_COLUMN = "$probe_string"
 
-# In a Parquet file's metadata, as JSON: the network's mapping, and the full name of each column
-# whose name was cut.
+# In a Parquet file's metadata, as JSON: the network's mapping and rules, and the full name of each
+# column whose name was cut.
 MAPPING_KEY = b"isotherm.mapping"
+RULES_KEY = b"isotherm.mappingRules"
 FULL_NAMES_KEY = b"isotherm.fullNames"
 
 

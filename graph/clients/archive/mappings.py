@@ -1,27 +1,61 @@
-"""A mapping, between the API's spelling and the flattener's."""
+"""A mapping and its rules, between the API's spelling and the flattener's."""
 
 import re
 from typing import Any
 
 import msgspec
 
-from cql.rows import Mapping
+from cql.rows import Mapping, Unit
+from resolvers.flattening.overlays import api_name, new_rules
+from resolvers.flattening.rules import Rules
+
+Fields = dict[str, Any]
+
+MAPPING_SELECTION = """{
+  idProperties timestampProperty temperatureProperty unit timeZone timestampFormat
+  arrivalTimeFallback minTemperature maxTemperature latitudeProperty longitudeProperty
+  scale probes { name property }
+}"""
+RULES_SELECTION = (
+    f"{{ name when {{ property equals }} skip overrides mapping {MAPPING_SELECTION} }}"
+)
 
 
-def read_mapping(fields: dict[str, Any]) -> Mapping:
+def read_mapping(fields: Fields) -> Mapping:
     """Raises msgspec.ValidationError."""
-    named = {re.sub("[A-Z]", r"_\g<0>", field).lower(): value for field, value in fields.items()}
-    return msgspec.convert(named, Mapping)
+    return msgspec.convert(_in_snake_case(fields), Mapping)
 
 
-def mapping_input(mapping: Mapping) -> dict[str, Any]:
-    return {
-        re.sub("_(.)", lambda letter: letter[1].upper(), field): value
-        for field, value in msgspec.to_builtins(mapping).items()
-    }
+def rule_inputs(rules: list[Fields]) -> list[Fields]:
+    """From the API's MappingRules: each with only the fields that it sets."""
+    return [
+        {name: rule[name] for name in ("name", "when", "skip")}
+        | {"mapping": {field: rule["mapping"][field] for field in rule["overrides"]} or None}
+        for rule in rules
+    ]
 
 
-def differences(mapping: Mapping, usual: Mapping) -> dict[str, Any]:
+def read_rules(mapping: Mapping, inputs: list[Fields], overlay: Fields | None = None) -> Rules:
+    """`overlay` is a call's mapping, which goes before a rule's."""
+    rules = []
+    for rule in inputs:
+        changes = {} if rule["skip"] else _in_snake_case((rule["mapping"] or {}) | (overlay or {}))
+        if "unit" in changes:
+            changes["unit"] = Unit(changes["unit"])
+        rules.append(rule | {"mapping": changes})
+    return new_rules(mapping, rules)
+
+
+def _in_snake_case(fields: Fields) -> Fields:
+    return {re.sub("[A-Z]", r"_\g<0>", field).lower(): value for field, value in fields.items()}
+
+
+def mapping_input(mapping: Mapping) -> Fields:
+    fields = msgspec.json.decode(msgspec.json.encode(mapping))
+    return {api_name(field): value for field, value in fields.items()}
+
+
+def differences(mapping: Mapping, usual: Mapping) -> Fields:
     """What to lay over `usual` to get `mapping`."""
     known = mapping_input(usual)
     return {

@@ -109,7 +109,10 @@ def _place_for_time(
         for depth, key in enumerate(keys, 1):
             if key is STAR and keys[:depth] not in member_keys:
                 return keys[:depth]  # only a key that was the time has no column
-    mapped = parse_name(mapping.timestamp_property or _SPARE_TIME_KEY)
+    try:
+        mapped = parse_name(mapping.timestamp_property or _SPARE_TIME_KEY)
+    except BadInput:  # a path into an array or a text
+        return (_SPARE_TIME_KEY,)
     is_taken = any(keys[: len(mapped)] == mapped[: len(keys)] for keys in values)
     if is_taken or mapped in member_keys or not _stars_known(mapped[:-1], member_keys):
         return (_SPARE_TIME_KEY,)
@@ -124,7 +127,8 @@ def _keys(name: str) -> Keys:
 
 
 def _numbers(mapping: Mapping) -> list[str | None]:
-    return [mapping.temperature_property, mapping.latitude_property, mapping.longitude_property]
+    location = [mapping.latitude_property, mapping.longitude_property]
+    return [mapping.temperature_property, *(probe.property for probe in mapping.probes), *location]
 
 
 def _plain_keys(path: str) -> Keys:

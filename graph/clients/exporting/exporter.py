@@ -8,7 +8,7 @@ from typing import NamedTuple
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
-from graph.clients.archive.mappings import read_mapping
+from graph.clients.archive.mappings import read_mapping, rule_inputs
 from graph.clients.exporting.destination import Destination
 from graph.clients.exporting.parquet import write_parquet, write_parquet_folder
 from graph.clients.exporting.shapes import Archive, Events, PlainEvents, Shape, Temperatures
@@ -35,7 +35,8 @@ def write_export(
     if plain:
         shape = PlainEvents(source)
     elif destination.format == "parquet":
-        shape = Archive(source, read_mapping(description["mapping"]))
+        rules = rule_inputs(description["mappingRules"])
+        shape = Archive(source, read_mapping(description["mapping"]), rules)
     else:
         shape = Events(source) if events else Temperatures(source)
 

@@ -8,7 +8,7 @@ import msgspec
 from cql.rows import Mapping, PropertyType
 from graph.clients.archive import layout
 from graph.clients.archive.layout import CELSIUS, MAPPING, SENSOR, TIMESTAMP
-from graph.clients.archive.mappings import differences, mapping_input
+from graph.clients.archive.mappings import Fields, differences, mapping_input, read_rules
 from graph.clients.archive.rebuilding import Rebuilder
 from graph.clients.archive.recipes import Recipes
 from graph.clients.exporting.source import Source
@@ -71,13 +71,15 @@ class Archive(Shape):
 
     leading = (TIMESTAMP,)
 
-    def __init__(self, source: Source, mapping: Mapping) -> None:
+    def __init__(self, source: Source, mapping: Mapping, rules: list[Fields]) -> None:
         super().__init__(source)
         self._mapping = mapping
+        self._rules = rules
         self._full_names = source.full_names()
 
     def rows(self, sensors: Iterable[str]) -> Iterator[Row]:
-        recipes = Recipes(self._mapping, Rebuilder(self._full_names))
+        rules = read_rules(self._mapping, self._rules)
+        recipes = Recipes(self._mapping, rules, Rebuilder(self._full_names))
         for events, celsius in self._source.instants(sensors):
             for event, recipe in zip(events, recipes.for_instant(events, celsius), strict=True):
                 row = {TIMESTAMP: event.timestamp, **event.columns}
@@ -90,10 +92,16 @@ class Archive(Shape):
 
     def metadata(self, columns: Collection[str]) -> dict[bytes, bytes]:
         cut = {name: self._full_names[name] for name in columns if name in self._full_names}
-        return {
-            layout.MAPPING_KEY: msgspec.json.encode(mapping_input(self._mapping)),
-            layout.FULL_NAMES_KEY: msgspec.json.encode(cut),
+        # What the network does not use is left out, so that older importers read the file too.
+        mapping = {
+            field: value
+            for field, value in mapping_input(self._mapping).items()
+            if (field, value) not in (("scale", 1), ("probes", []))
         }
+        return {
+            layout.MAPPING_KEY: msgspec.json.encode(mapping),
+            layout.FULL_NAMES_KEY: msgspec.json.encode(cut),
+        } | ({layout.RULES_KEY: msgspec.json.encode(self._rules)} if self._rules else {})
 
 
 class PlainEvents(Shape):

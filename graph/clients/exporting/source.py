@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 import click
 
 from graph.clients.api import ApiError, Client
+from graph.clients.archive.mappings import MAPPING_SELECTION, RULES_SELECTION
 from graph.clients.archive.rebuilding import Event
 from resolvers.base import limits
 from resolvers.flattening.names import NAME_LENGTH
@@ -40,16 +41,12 @@ query ($network: String!, $first: Int!, $after: String) {
 }"""
 _SENSORS = _NETWORK_PAGE % ("sensors", "name", _PAGE_INFO)
 _PROPERTIES = _NETWORK_PAGE % ("properties", "name column", _PAGE_INFO)
-_NETWORK = """
-query ($network: String!) {
-  network(name: $network) {
-    sensorCount
-    mapping {
-      idProperties timestampProperty temperatureProperty unit timeZone timestampFormat
-      arrivalTimeFallback minTemperature maxTemperature latitudeProperty longitudeProperty
-    }
-  }
-}"""
+_NETWORK = f"""
+query ($network: String!) {{
+  network(name: $network) {{
+    sensorCount mapping {MAPPING_SELECTION} mappingRules {RULES_SELECTION}
+  }}
+}}"""
 
 
 @dataclass(frozen=True)
@@ -60,7 +57,7 @@ class Source:
     end: datetime | None
 
     def describe(self) -> dict[str, Any]:
-        """The network's `sensorCount` and `mapping`."""
+        """The network's `sensorCount`, `mapping` and `mappingRules`."""
         return self._network(_NETWORK)
 
     def sensors(self) -> Iterator[str]:

@@ -4,13 +4,16 @@ import csv
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain, islice
 from typing import Any
 
 import click
 import msgspec
+from msgspec import structs
 
 from graph.clients.archive.formulas import unguard
-from graph.clients.archive.layout import CELSIUS, SENSOR, TIMESTAMP
+from graph.clients.archive.layout import CELSIUS, PROBE_COLUMN, SENSOR, TIMESTAMP
+from graph.clients.archive.mappings import read_rules
 from graph.clients.archive.rebuilding import Event, Rebuilder
 from graph.clients.archive.recipes import Recipes
 from graph.clients.importing.files import TextFile
@@ -18,18 +21,23 @@ from graph.clients.importing.json_source import decode
 from graph.clients.importing.records import MappingFields, Options, Record, Source, Unreadable
 from graph.clients.importing.stored_events import RecordMaker, checked, is_flattened
 from resolvers.base import limits
+from resolvers.flattening.plan import PROBE_KEY
 
 Rows = Iterator[tuple[int, dict[str, Any]] | Unreadable]
 
 _TIME = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z"
 _CSV_START = re.compile(rf'{SENSOR},{TIMESTAMP},.*\n("([^"]|"")*"|[^",]*),{_TIME},')
 _JSON_START = re.compile(rf'\{{"{SENSOR}":"([^"\\]|\\.)*","{TIMESTAMP}":"{_TIME}",')
+_ROWS_FOR_SUGGESTIONS = 200
+_OF_TEMPERATURES = ("temperatureProperty", "unit", "scale")
 _TEMPERATURES: MappingFields = {
     "idProperties": [SENSOR],
     "timestampProperty": TIMESTAMP,
     "timestampFormat": None,
     "temperatureProperty": CELSIUS,
     "unit": "CELSIUS",
+    "scale": 1,
+    "probes": [],
 }
 
 
@@ -51,10 +59,12 @@ def export_source(file: TextFile, options: Options) -> Source | None:
         return None
     flags = options.flags
     if header[2:] == [CELSIUS]:
-        return Source(file.name, _temperatures(rows), file.progress, _TEMPERATURES | flags)
+        return Source(
+            file.name, _temperatures(rows), file.progress, _TEMPERATURES | flags, is_mapped=True
+        )
     named = {*flags.get("idProperties", ()), flags.get("temperatureProperty")}
     if all(map(is_flattened, header[2:])) and named.isdisjoint(header):
-        return Source(file.name, _events(rows, file.name, options), file.progress)
+        return _event_source(file, rows, options)
     return None
 
 
@@ -65,10 +75,34 @@ def _temperatures(rows: Rows) -> Iterator[Record | Unreadable]:
         )
 
 
-def _events(rows: Rows, name: str, options: Options) -> Iterator[Record | Unreadable]:
-    usual = checked(options.mapping, name)
+def _event_source(file: TextFile, rows: Rows, options: Options) -> Source:
+    """Each row names its sensor and time, so only the temperature can be open."""
+    source = Source(file.name, iter(()), file.progress, is_mapped=True)
+    first = list(islice(rows, _ROWS_FOR_SUGGESTIONS))
+    copies = [(row[0], dict(row[1])) for row in first if isinstance(row, tuple)]
+    has_default = any(column.startswith("temperature_") for _, row in copies for column in row)
+    if options.choose and not has_default and "temperatureProperty" not in options.flags:
+        made = _events(iter(copies), source, replace(options, mapping={}))
+        sample = [each for each in made if isinstance(each, Record) and PROBE_KEY not in each.json]
+        known: MappingFields = {"probes": []} | options.flags
+        known |= {"idProperties": [], "timestampProperty": TIMESTAMP}
+        choice = options.choose(sample, known) if sample else None
+        if choice and choice.mapping.get("temperatureProperty"):
+            source.chosen = {f: v for f, v in choice.mapping.items() if f in _OF_TEMPERATURES}
+            source.doubts = [each for each in choice.doubts if each.field in _OF_TEMPERATURES]
+    options = replace(options, mapping=options.mapping | source.chosen)
+    source.notes.clear()
+    source.records = _events(chain(first, rows), source, options)
+    return source
+
+
+def _events(rows: Rows, source: Source, options: Options) -> Iterator[Record | Unreadable]:
+    usual = checked(options.mapping, source.name)
+    rules = read_rules(usual, options.rules, options.flags)
     rebuilder = Rebuilder({})
-    recipes, maker = Recipes(usual, rebuilder), RecordMaker(usual, rebuilder)
+    recipes = Recipes(usual, rules, rebuilder)
+    maker = RecordMaker(usual, rebuilder, has_rules=bool(rules))
+    unknown_probes = set()
     for row in rows:
         if isinstance(row, Unreadable):
             yield row
@@ -82,7 +116,13 @@ def _events(rows: Rows, name: str, options: Options) -> Iterator[Record | Unread
         else:
             recipe = recipes.for_event(Event(sensor, time, columns))
             named = sensor if recipe.names_sensor else None
-            yield maker.record(line, time, columns, named, recipe.mapping)
+            mapping, probe = recipe.mapping, columns.get(PROBE_COLUMN)
+            if probe is None and "probes" in options.flags:
+                mapping = structs.replace(mapping, probes=usual.probes)
+            elif probe and not mapping.probes and probe not in unknown_probes:
+                unknown_probes.add(probe)
+                source.notes.append(f"for the readings of a probe, give --probe {probe}=PROPERTY.")
+            yield maker.record(line, time, columns, named, mapping)
 
 
 def _json_rows(file: TextFile) -> Rows:

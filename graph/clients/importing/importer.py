@@ -1,18 +1,23 @@
 """Sends files to a network, or previews them, a bounded batch at a time and in their order."""
 
-from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 from itertools import chain, islice
 from typing import Any
 
 import click
 
 from graph.clients.api import ApiError
-from graph.clients.importing.checks import check_unit, time_format
+from graph.clients.importing.checks import check_times, check_unit, note_zone
+from graph.clients.importing.choosing import choose
+from graph.clients.importing.collisions import Collisions, doubt_of_ids
 from graph.clients.importing.network import Network
-from graph.clients.importing.records import MappingFields, Record, Source, Unreadable
-from graph.clients.importing.report import Tally, as_flags, progress, say
+from graph.clients.importing.records import MappingFields, Options, Record, Source, Unreadable
+from graph.clients.importing.report import Tally, as_flags, doubts_in, in_flags, progress, say
+from graph.clients.importing.sources import sources_in
 from resolvers.base import limits
+from resolvers.flattening.results import Event
 
 # No more than an answer lists problems, so that each rejected row gets its line number.
 _BATCH_RECORDS = limits.PROBLEMS_LISTED
@@ -20,23 +25,58 @@ _BATCH_CHARACTERS = limits.MIB
 _BATCHES_SAMPLED = 5
 _RECORDS_FOR_SUGGESTIONS = 200
 _READINGS_SHOWN = 10
+# Where one of these is a guess, readings of different sensors might replace each other.
+_OF_READINGS = ("idProperties", "timestampProperty", "temperatureProperty")
+
+Batches = list[list[Record]]
 
 
 class Importer:
     def __init__(
-        self, network: Network, flags: MappingFields, region: str | None, *, dry_run: bool
+        self, network: Network, options: Options, region: str | None, *, dry_run: bool
     ) -> None:
         self._network = network
-        self._flags = flags
+        self._options = options
+        self._flags = options.flags
         self._region = region
         self._dry_run = dry_run
+        self._paths: list[str] = []
+        self._collisions = Collisions()
+        # Of an export, for the network that it created.
+        self._rules: list[MappingFields] = []
         self.tally = Tally()
         # Of the file in hand, in a dry run.
         self._columns: dict[str, None] = {}
         self._readings: list[dict[str, Any]] = []
 
-    def take(self, source: Source) -> None:
-        batches = self._batches(source)
+    def take(self, paths: list[str]) -> None:
+        self._paths = paths
+        try:
+            for path in paths:
+                with sources_in(path, self._present_options) as sources:
+                    for source in sources:
+                        self._take(source)
+        finally:
+            # Only now, since a rule may skip events that were stored before there was one.
+            if self._rules:
+                self._network.set_rules(self._rules)
+        repeats, replaced = self._collisions.repeats()
+        self.tally.temperatures -= min(repeats, self.tally.temperatures)
+        self.tally.replaced = len(replaced)
+
+    def _present_options(self) -> Options:
+        """The first file may have given the network its mapping."""
+        network = self._network
+        return replace(
+            self._options,
+            mapping=(network.mapping or {}) | self._flags,
+            rules=network.rules,
+            probe=network.probe if network.mapping is None else None,
+            choose=partial(choose, network, self._flags) if network.is_unmapped else None,
+        )
+
+    def _take(self, source: Source) -> None:
+        batches = _batches(source, self.tally, by_sensor=self._dry_run)
         first_batches = list(islice(batches, _BATCHES_SAMPLED))
         sample = list(chain.from_iterable(first_batches))
         if source.fault:
@@ -44,13 +84,14 @@ class Importer:
             raise click.ClickException(f"{source.name} {source.fault}")
         if not sample:
             return
-        mapping = self._flags | source.mapping
-        if "temperatureProperty" in self._flags:
-            check_unit(source, mapping, self._network)
-        overlay = mapping | time_format(source, sample, self._network, mapping)
-        if self._region and not self._network.exists and not self._dry_run:
-            self._check_before_creating(source, first_batches, overlay)
-            self._network.create(self._region, mapping)
+        mapping, overlay = self._settle(source, first_batches)
+        if self._network.is_unmapped:
+            if self._region and not self._dry_run:
+                self._check_before_creating(source, first_batches, overlay)
+                self._network.create(self._region, mapping)
+                self._rules = source.rules
+            else:
+                self._network.suppose(mapping)
 
         temperatures, rejected = self.tally.temperatures, self.tally.rejected
         accepted = self.tally.accepted
@@ -58,27 +99,66 @@ class Importer:
             for batch in chain(first_batches, batches):
                 self._send(source, batch, overlay)
                 update()
+        _print_notes(source)
         if self._dry_run:
             self._print_preview(source, overlay)
         mostly_rejected = self.tally.rejected - rejected > self.tally.accepted - accepted
         if mostly_rejected or self.tally.temperatures == temperatures:
             self._suggest(first_batches)
 
-    def _batches(self, source: Source) -> Iterator[list[Record]]:
-        """The records of a batch have the same `sensor` and `mapping`."""
-        waiting: dict[tuple[str | None, str], list[Record]] = defaultdict(list)
-        size = 0
-        for record in source.records:
-            if isinstance(record, Unreadable):
-                self.tally.reject(source, record.line, "UNREADABLE", record.reason)
-                continue
-            batch = waiting[record.sensor, record.mapping]
-            batch.append(record)
-            size += len(record.json)
-            if len(batch) == _BATCH_RECORDS or size > _BATCH_CHARACTERS:
-                yield from waiting.values()
-                waiting, size = defaultdict(list), 0
-        yield from waiting.values()
+    def _settle(self, source: Source, batches: Batches) -> tuple[MappingFields, MappingFields]:
+        """The file's mapping, and that with what holds for this file alone. Stops at a doubt."""
+        network, sample = self._network, list(chain.from_iterable(batches))
+        if network.is_unmapped and not source.is_mapped:
+            half = _RECORDS_FOR_SUGGESTIONS // 2
+            spread = sample[:half] + sample[half :: len(sample) // half + 1]
+            choice = choose(network, self._flags, spread, self._flags | source.mapping)
+            source.chosen, source.doubts = choice.mapping, choice.doubts
+            source.notes += [doubt.message for doubt in choice.lesser_doubts]
+        found: MappingFields = {}
+        if not source.is_mapped:
+            # More messages are looked at here than a suggestion sees.
+            unformatted = source.chosen | {"timestampFormat": None} if source.chosen else {}
+            found = check_times(source, sample, network, unformatted | self._flags | source.mapping)
+            if "temperatureProperty" in self._flags and not network.is_unmapped:
+                check_unit(source, self._flags | source.mapping, network)
+        if "timestampFormat" in source.chosen:
+            source.chosen |= found
+        mapping = source.chosen | self._flags | source.mapping
+        overlay = mapping | found
+        # The key may be blind to a format that the network has.
+        if network.mapping is None and source.doubts and network.reads_time(sample[0], overlay):
+            source.doubts = [each for each in source.doubts if each.field != "timestampFormat"]
+        if not source.doubts and not source.chosen.keys().isdisjoint(_OF_READINGS):
+            ids = ((network.mapping or {}) | mapping)["idProperties"]
+            doubt = doubt_of_ids(partial(self._all_readings, batches, mapping, overlay), ids)
+            source.doubts += filter(None, [doubt])
+        if source.chosen:
+            taken = {field: value for field, value in mapping.items() if field not in self._flags}
+            label = "Suggested mapping" if source.doubts else "Using the suggested mapping"
+            say(f"{label}: {as_flags(taken)}", err=False)
+        if source.doubts:
+            raise doubts_in(source)
+        note_zone(source, sample, network, overlay)
+        _print_notes(source)
+        return mapping, overlay
+
+    def _all_readings(
+        self, first: Batches, mapping: MappingFields, overlay: MappingFields
+    ) -> Iterator[Event]:
+        """Of every file, without storing any. Standard input cannot be read twice."""
+        if "-" in self._paths:
+            for batch in first:
+                yield from self._network.readings(batch, overlay)
+            return
+        options = replace(self._options, mapping=(self._network.mapping or {}) | mapping)
+        for path in self._paths:
+            with sources_in(path, lambda: options) as sources:
+                for source in sources:
+                    if source.doubts:
+                        raise doubts_in(source)
+                    for batch in _batches(source, Tally()):
+                        yield from self._network.readings(batch, overlay | source.mapping)
 
     def _send(self, source: Source, batch: list[Record], mapping: MappingFields) -> None:
         try:
@@ -93,6 +173,10 @@ class Importer:
                 self._send(source, batch[len(batch) // 2 :], mapping)
         else:
             self.tally.add(source, batch, result)
+            if result["temperatures"] and not self._collisions.is_full:
+                # The server has counted, and warned of, those within one request.
+                readings = self._network.readings(batch, mapping)
+                self._collisions.add({(each.sensor, each.time): each for each in readings}.values())
 
     def _preview(self, batch: list[Record], mapping: MappingFields) -> dict[str, Any]:
         preview = self._network.preview(batch, mapping)
@@ -114,10 +198,11 @@ class Importer:
         self._columns, self._readings = {}, []
 
     def _check_before_creating(
-        self, source: Source, batches: list[list[Record]], mapping: MappingFields
+        self, source: Source, batches: Batches, mapping: MappingFields
     ) -> None:
         """A network whose mapping reads nothing of its first file is of no use."""
-        for batch in batches:
+        for whole in batches:
+            batch = [record for record in whole if record.sensor == whole[0].sensor]
             try:
                 result = self._preview(batch, mapping)
             except ApiError as error:
@@ -126,21 +211,52 @@ class Importer:
                 raise
             if result["accepted"]:
                 return
-        self.tally.add(source, batches[-1], result)
+        self.tally.add(source, batch, result)
         self._suggest(batches)
         raise click.ClickException(
             f"The mapping reads no event at the start of {source.name}, so no network was created."
         )
 
-    def _suggest(self, batches: list[list[Record]]) -> None:
+    def _suggest(self, batches: Batches) -> None:
+        """The IDs that were given are kept, unless they are what the file lacks."""
+        sample = batches[0][:_RECORDS_FOR_SUGGESTIONS] if batches else []
+        kept = {f: v for f, v in self._flags.items() if f in ("idProperties", "timeZone", "unit")}
         try:
-            sample = batches[0][:_RECORDS_FOR_SUGGESTIONS] if batches else []
-            suggestions = self._network.suggest(sample)
+            if sample and kept.get("idProperties") and not self._network.reads_id(sample[0], kept):
+                del kept["idProperties"]
+            mappings = [each["mapping"] for each in self._network.suggest(sample, kept)]
         except ApiError as error:
             if error.code == "LIMIT_EXCEEDED":
                 return
             raise
         if len(sample) > 1:  # many messages at one time of arrival would replace each other
-            suggestions = [mapping for mapping in suggestions if mapping["timestampProperty"]]
-        for rank, mapping in enumerate(suggestions[:3]):
-            say(f"{'Or' if rank else 'Suggested mapping'}: {as_flags(mapping)}", err=False)
+            mappings = [mapping for mapping in mappings if mapping["timestampProperty"]]
+        for rank, mapping in enumerate(mappings[:3]):
+            say(
+                f"{'Or' if rank else 'Suggested mapping'}: {as_flags(mapping, whole=True)}",
+                err=False,
+            )
+
+
+def _batches(source: Source, tally: Tally, *, by_sensor: bool = False) -> Iterator[list[Record]]:
+    """The records of a batch have one `mapping`. A preview also takes only one `sensor`."""
+    waiting: dict[tuple[object, str], list[Record]] = {}
+    size = 0
+    for record in source.records:
+        if isinstance(record, Unreadable):
+            tally.reject(source, record.line, "UNREADABLE", record.reason)
+            continue
+        batch = waiting.setdefault(
+            (record.sensor if by_sensor else not record.sensor, record.mapping), []
+        )
+        batch.append(record)
+        size += len(record.json)
+        if len(batch) == _BATCH_RECORDS or size > _BATCH_CHARACTERS:
+            yield from waiting.values()
+            waiting, size = {}, 0
+    yield from waiting.values()
+
+
+def _print_notes(source: Source) -> None:
+    while source.notes:
+        say(f"{source.name}: {in_flags(source.notes.pop(0))}")

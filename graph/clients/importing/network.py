@@ -1,35 +1,60 @@
 """The network that is imported into, as far as the key can see it."""
 
 from datetime import UTC, datetime
+from itertools import groupby
 from typing import Any
 
 import click
 import msgspec
 
-from cql.rows import Mapping
+from cql.rows import Mapping, ProblemCode
 from graph.clients.api import ApiError, Client
+from graph.clients.archive.mappings import (
+    MAPPING_SELECTION,
+    RULES_SELECTION,
+    mapping_input,
+    read_mapping,
+    read_rules,
+    rule_inputs,
+)
 from graph.clients.importing.records import MappingFields, Record
+from resolvers.errors import RequestError
+from resolvers.flattening import flatten
 from resolvers.flattening.names import spell_key
+from resolvers.flattening.results import Event, Flattened
 
-_MAPPING = """{
-  idProperties timestampProperty temperatureProperty unit timeZone timestampFormat
-  arrivalTimeFallback latitudeProperty longitudeProperty
-}"""
 _PROBLEMS = "rejections { code message pointer } warnings { code message pointer }"
 _PARAMETERS = "$payload: JSON!, $mapping: MappingInput, $sensor: String, $receivedAt: DateTime"
 _ARGUMENTS = "payload: $payload, mapping: $mapping, sensor: $sensor, receivedAt: $receivedAt"
 
-_FIND = f"query ($name: String!) {{ network(name: $name) {{ mapping {_MAPPING} }} }}"
+_FIND = f"""query ($name: String!) {{
+  network(name: $name) {{ mapping {MAPPING_SELECTION} mappingRules {RULES_SELECTION} }}
+}}"""
 _CREATE = "mutation ($input: NetworkInput!) { createNetwork(input: $input) { name } }"
-_SUGGEST = f"query ($payload: JSON!) {{ suggestMappings(payload: $payload) {_MAPPING} }}"
+_SET_RULES = """mutation ($name: String!, $changes: NetworkChanges!) {
+  updateNetwork(name: $name, changes: $changes) { name }
+}"""
+_SUGGEST = f"""query ($payload: JSON!, $mapping: MappingInput) {{
+  suggestions(payload: $payload, mapping: $mapping) {{
+    mapping {MAPPING_SELECTION}
+    doubts {{ field message }}
+  }}
+}}"""
 _INGEST = f"""mutation ($network: String!, {_PARAMETERS}) {{
-  ingest(network: $network, {_ARGUMENTS}) {{ accepted temperatures rejected {_PROBLEMS} }}
+  ingest(network: $network, {_ARGUMENTS}) {{ accepted temperatures rejected skipped {_PROBLEMS} }}
+}}"""
+_INGEST_EACH = f"""
+mutation ($network: String!, $messages: [MessageInput!]!, $mapping: MappingInput) {{
+  ingestMessages(network: $network, messages: $messages, mapping: $mapping) {{
+    accepted temperatures rejected skipped {_PROBLEMS}
+  }}
 }}"""
 _PREVIEW = f"""query ($network: String, $unit: Unit!, {_PARAMETERS}) {{
   preview(network: $network, {_ARGUMENTS}) {{
     events {{ timestamp }}
     temperatures {{ sensorName timestamp value(unit: $unit) }}
     properties {{ name type column }}
+    skipped
     {_PROBLEMS}
   }}
 }}"""
@@ -37,13 +62,7 @@ _SETTLE = """mutation ($network: String!) {
   ingest(network: $network, payload: [], sensor: "-", settle: true) { accepted }
 }"""
 
-_DEFAULTS: MappingFields = {
-    "idProperties": list(Mapping().id_properties),
-    "timestampProperty": Mapping().timestamp_property,
-    "temperatureProperty": Mapping().temperature_property,
-    "unit": Mapping().unit.value,
-    "timeZone": Mapping().time_zone,
-}
+DEFAULTS = mapping_input(Mapping())
 _PROBE_TIME = 1_000_000_000
 
 
@@ -53,12 +72,16 @@ class Network:
         self._client = client
         self._sensor = sensor
         # One for the whole run, so that a request sent again doubles nothing.
-        self._received_at = datetime.now(UTC).isoformat(timespec="milliseconds")
+        self._received_at = datetime.now(UTC)
         self.exists = False
         # None for a key that may ingest but not read.
-        self.mapping: MappingFields | None = _DEFAULTS
+        self.mapping: MappingFields | None = DEFAULTS
+        self.rules: list[MappingFields] = []
+        self._supposed: MappingFields = {}
         if name is not None:
             self._look_up(name)
+        # Whether its mapping is still to be chosen.
+        self.is_unmapped = not self.exists
 
     def _look_up(self, name: str) -> None:
         try:
@@ -70,23 +93,41 @@ class Network:
         else:
             if found:
                 self.exists, self.mapping = True, found["mapping"]
+                self.rules = rule_inputs(found["mappingRules"])
+
+    def suppose(self, mapping: MappingFields) -> None:
+        """In a dry run, later files are read as if the first had created the network."""
+        self.is_unmapped = False
+        self.mapping = self._supposed = DEFAULTS | mapping
 
     def create(self, region: str, mapping: MappingFields) -> None:
+        network = {"name": self.name, "region": region, "mapping": mapping}
         try:
-            self._client.query(
-                _CREATE, input={"name": self.name, "region": region, "mapping": mapping}
-            )
+            self._client.query(_CREATE, input=network)
         except ApiError as error:
             # By an import beside this one, or by a try whose answer was lost.
             if error.code != "ALREADY_EXISTS":
                 raise
         else:
             click.echo(f'Created the network "{self.name}" in {region}.')
-        self.exists = True
+        self.exists, self.is_unmapped = True, False
+        self._look_up(str(self.name))
+
+    def set_rules(self, rules: list[MappingFields]) -> None:
+        self._client.query(_SET_RULES, name=self.name, changes={"mappingRules": rules})
 
     def ingest(self, records: list[Record], mapping: MappingFields) -> dict[str, Any]:
         variables = self._variables(records, mapping)
-        return dict(self._client.query(_INGEST, network=self.name, **variables)["ingest"])
+        if self._sensor or all(record.sensor == records[0].sensor for record in records):
+            return dict(self._client.query(_INGEST, network=self.name, **variables)["ingest"])
+        messages = [
+            {"payload": each.json, "sensor": each.sensor, "receivedAt": variables["receivedAt"]}
+            for each in records
+        ]
+        answer = self._client.query(
+            _INGEST_EACH, network=self.name, messages=messages, mapping=variables["mapping"]
+        )
+        return dict(answer["ingestMessages"])
 
     def preview(self, records: list[Record], mapping: MappingFields) -> dict[str, Any]:
         answer = self._client.query(
@@ -98,10 +139,49 @@ class Network:
         return dict(answer["preview"])
 
     def unit(self, mapping: MappingFields) -> str:
-        return str((_DEFAULTS | (self.mapping or {}) | mapping)["unit"])
+        return str((DEFAULTS | (self.mapping or {}) | mapping)["unit"])
 
-    def suggest(self, records: list[Record]) -> list[MappingFields]:
-        return list(self._client.query(_SUGGEST, payload=_payload(records))["suggestMappings"])
+    def suggest(self, records: list[Record], given: MappingFields) -> list[dict[str, Any]]:
+        answer = self._client.query(_SUGGEST, payload=_payload(records), mapping=given)
+        return list(answer["suggestions"])
+
+    def reads_time(self, record: Record, mapping: MappingFields) -> bool:
+        rejections = self.preview([record], mapping)["rejections"]
+        return all(problem["code"] != "BAD_TIMESTAMP" for problem in rejections)
+
+    def reads_id(self, record: Record, mapping: MappingFields) -> bool:
+        preview = self.preview([record], mapping | {"timestampProperty": None})
+        codes = {problem["code"] for problem in preview["rejections"] + preview["warnings"]}
+        return codes.isdisjoint({"MISSING_ID", "PARTIAL_ID", "BAD_ID"})
+
+    def events(self, records: list[Record], mapping: MappingFields) -> list[Event]:
+        """What the server will make of them, worked out here. Nothing, if the key is blind."""
+        return [event for each in self._flattened(records, mapping) for event in each.events]
+
+    def readings(self, records: list[Record], mapping: MappingFields) -> list[Event]:
+        """Also those that a later one of these records replaces."""
+        found = self._flattened(records, mapping)
+        codes = {warning.code for each in found for warning in each.warnings}
+        if ProblemCode.TEMPERATURE_REPLACED in codes:
+            found = [each for record in records for each in self._flattened([record], mapping)]
+        return [event for each in found for event in each.events if event.celsius is not None]
+
+    def _flattened(self, records: list[Record], mapping: MappingFields) -> list[Flattened]:
+        if self.mapping is None:
+            return []
+        overlay = mapping | msgspec.json.decode(records[0].mapping)
+        now = int(self._received_at.timestamp() * 1000)
+        try:
+            whole = read_mapping(self.mapping | overlay)
+            rules = read_rules(whole, self.rules, overlay)
+            return [
+                flatten(
+                    _payload(list(run)), whole, sensor=sensor, received_at=now, now=now, rules=rules
+                )
+                for sensor, run in groupby(records, lambda each: self._sensor or each.sensor)
+            ]
+        except (RequestError, msgspec.ValidationError):
+            return []  # sending them says why
 
     def settle(self) -> None:
         self._client.query(_SETTLE, network=self.name)
@@ -124,9 +204,9 @@ class Network:
     def _variables(self, records: list[Record], mapping: MappingFields) -> dict[str, object]:
         return {
             "payload": _payload(records),
-            "mapping": mapping | msgspec.json.decode(records[0].mapping),
+            "mapping": self._supposed | mapping | msgspec.json.decode(records[0].mapping),
             "sensor": self._sensor or records[0].sensor,
-            "receivedAt": self._received_at,
+            "receivedAt": self._received_at.isoformat(timespec="milliseconds"),
         }
 
 

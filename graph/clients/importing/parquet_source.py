@@ -82,7 +82,10 @@ class _Reader:
         source = Source(self._name, iter(()), self._progress, unit="row")
         others = set(self._columns) - {TIMESTAMP, SENSOR, MAPPING}
         if TIMESTAMP in self._columns and all(map(is_flattened, others)):
-            source.mapping = self._metadata(layout.MAPPING_KEY, dict[str, Any])
+            if own := self._metadata(layout.MAPPING_KEY, dict[str, Any]):
+                # A file leaves these out where they are unused. The network's must not fill in.
+                source.mapping, source.is_mapped = {"scale": 1, "probes": []} | own, True
+                source.rules = self._metadata(layout.RULES_KEY, list[dict[str, Any]], b"[]")
             source.mapping |= self._options.flags
             source.records = self._events(self._options.mapping | source.mapping)
         else:
@@ -94,10 +97,10 @@ class _Reader:
     def _progress(self) -> float:
         return self._rows_read / max(1, int(self._file.metadata.num_rows))
 
-    def _metadata(self, key: bytes, shape: Any) -> dict[str, Any]:
-        text = (self._file.schema_arrow.metadata or {}).get(key, b"{}")
+    def _metadata(self, key: bytes, shape: Any, absent: bytes = b"{}") -> Any:
+        text = (self._file.schema_arrow.metadata or {}).get(key, absent)
         try:
-            return dict(msgspec.json.decode(text, type=shape))
+            return msgspec.json.decode(text, type=shape)
         except msgspec.DecodeError as error:
             raise click.ClickException(
                 f"{self._name}: {key.decode()} is damaged: {error}"

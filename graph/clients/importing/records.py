@@ -1,8 +1,8 @@
 """What every reader of a file format is given, and what it hands back."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec import Struct
 
@@ -26,6 +26,25 @@ class Unreadable(Struct, gc=False):
     reason: str
 
 
+class Doubt(NamedTuple):
+    """Something that the import would have to guess."""
+
+    # Of MappingInput.
+    field: str
+    message: str
+    # Values of that field, each of which settles it. The likeliest comes first.
+    choices: Sequence[Any] = ()
+
+
+class Choice(NamedTuple):
+    """A new network's mapping, for whatever the flags leave open."""
+
+    mapping: MappingFields
+    doubts: list[Doubt]
+    # Those that stop nothing, and are only printed.
+    lesser_doubts: list[Doubt]
+
+
 @dataclass(frozen=True)
 class Dialect:
     """How a file is written. None: as the file itself shows."""
@@ -33,6 +52,7 @@ class Dialect:
     encoding: str = "utf-8"
     delimiter: str | None = None
     decimal: str | None = None
+    sheets: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -41,10 +61,14 @@ class Options:
     # The network's mapping as far as the key may read it, with the flags laid over it.
     mapping: MappingFields = field(default_factory=dict)
     flags: MappingFields = field(default_factory=dict)
+    # The network's mapping rules, as MappingRuleInputs.
+    rules: list[MappingFields] = field(default_factory=list)
     # Further columns that hold a part of the time, such as the hour beside a date.
     time_parts: tuple[str, ...] = ()
     # Finds the ID and time among a table's columns, where the key may not read the mapping.
     probe: Callable[[list[str], MappingFields], MappingFields] | None = None
+    # For a new network. It takes some messages, and what the reader knows of the mapping.
+    choose: Callable[[list[Record], MappingFields], Choice] | None = None
 
 
 @dataclass
@@ -55,8 +79,15 @@ class Source:
     progress: Callable[[], float | None] = lambda: None
     # What to lay over the flags for this file.
     mapping: MappingFields = field(default_factory=dict)
-    # The property with the times, where the reader knows more than the options.
-    timestamp_property: str | None = None
+    # Whether the reader has seen to the mapping, its unit and its times. Else the importer does.
+    is_mapped: bool = False
+    # For a new network, as MappingRuleInputs.
+    rules: list[MappingFields] = field(default_factory=list)
+    # The fields that were taken from a suggestion.
+    chosen: MappingFields = field(default_factory=dict)
+    doubts: list[Doubt] = field(default_factory=list)
+    # How the file was read, for its user. The reader may add to them as it goes.
+    notes: list[str] = field(default_factory=list)
     # Why the mapping cannot work, where that is plain before anything is sent.
     fault: str | None = None
     # What a record's `line` counts.

@@ -21,19 +21,25 @@ FLAGS = {
     "idProperties": "--id",
     "timestampProperty": "--timestamp",
     "temperatureProperty": "--temperature",
+    "probes": "--probe",
     "unit": "--unit",
+    "scale": "--scale",
     "timeZone": "--time-zone",
     "timestampFormat": "--timestamp-format",
     "latitudeProperty": "--latitude",
     "longitudeProperty": "--longitude",
 }
-_FIELD = re.compile("|".join(name for name in FLAGS if name != "unit"))
+_FIELD = re.compile("|".join(name for name in FLAGS if not name.islower()))
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
 def say(text: str, *, err: bool = True) -> None:
+    click.echo(_printable(text), err=err)
+
+
+def _printable(text: str) -> str:
     """A file's text cannot steer the terminal."""
-    click.echo(_CONTROL.sub(lambda match: repr(match[0])[1:-1], text), err=err)
+    return _CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
 
 
 def in_flags(message: str) -> str:
@@ -41,14 +47,37 @@ def in_flags(message: str) -> str:
     return _FIELD.sub(lambda match: FLAGS[match[0]], message)
 
 
-def as_flags(mapping: MappingFields) -> str:
-    words = [word for name in mapping["idProperties"] for word in ("--id", name)]
-    words = words or ["--sensor", "NAME"]
-    for name, flag in list(FLAGS.items())[1:]:
+def as_flags(mapping: MappingFields, *, whole: bool = False) -> str:
+    """Of a `whole` mapping, what is as by default is left out."""
+    words = []
+    for name, flag in FLAGS.items():
+        if name not in mapping:
+            continue
         value = mapping[name]
-        if name in ("timestampProperty", "temperatureProperty") or value not in (None, "UTC"):
-            words += [flag, value.lower() if name == "unit" else value or ""]
-    return shlex.join(words)
+        if name == "idProperties":
+            words += [word for each in value for word in (flag, each)] or ["--sensor", "NAME"]
+        elif name == "probes":
+            words += [w for each in value for w in (flag, f"{each['name']}={each['property']}")]
+        elif name in ("timestampProperty", "temperatureProperty"):
+            words += [flag, value or ""]
+        elif value is not None and not (whole and value in ("UTC", 1)):
+            text = f"{value:g}" if name == "scale" else value
+            words += [flag, text.lower() if name == "unit" else text]
+    return " ".join(map(_quoted, words))
+
+
+def _quoted(word: str) -> str:
+    """For a shell. A path such as [metric='temp'].value reads better between double quotes."""
+    return f'"{word}"' if "'" in word and not re.search(r'["$`!\\]', word) else shlex.quote(word)
+
+
+def doubts_in(source: Source) -> click.ClickException:
+    lines = [f"Nothing of {source.name} was stored, as the import would have to guess:"]
+    for doubt in source.doubts:
+        flags = " or ".join(as_flags({doubt.field: choice}) for choice in doubt.choices)
+        lines.append(f"  {in_flags(doubt.message)}")
+        lines.append(f"    Give {flags or 'the suggested flags, if that is as it should be'}")
+    return click.ClickException("\n".join(map(_printable, lines)))
 
 
 def count(number: int, noun: str) -> str:
@@ -90,6 +119,9 @@ class Tally:
     accepted: int = 0
     temperatures: int = 0
     rejected: int = 0
+    skipped: int = 0
+    # Temperatures that replaced another value, which an earlier request gave.
+    replaced: int = 0
     _groups: dict[tuple[str, str, str], _Group] = field(default_factory=dict)
 
     def add(self, source: Source, records: list[Record], result: dict[str, Any]) -> None:
@@ -97,6 +129,7 @@ class Tally:
         self.accepted += result["accepted"]
         self.temperatures += result["temperatures"]
         self.rejected += result["rejected"]
+        self.skipped += result["skipped"]
         for kind, problems in (("Rejected", result["rejections"]), ("Warning", result["warnings"])):
             for problem in problems:
                 index, _, inside = problem["pointer"][1:].partition("/")
@@ -119,6 +152,11 @@ class Tally:
             say(f"{kind}: {group.total:,} {code} in {name}{group.places()}")
             for message, line in group.examples.items():
                 say(f"  {group.unit} {line}: {message}" if line else f"  {message}")
+        if self.replaced:
+            say(
+                f"Warning: {count(self.replaced, 'temperature')} replaced another value, further "
+                "up, of the same sensor and time. If those are different sensors, add an --id."
+            )
 
 
 @contextmanager

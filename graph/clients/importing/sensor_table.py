@@ -6,10 +6,12 @@ from typing import Any
 import click
 
 from graph.clients.importing.files import open_text
-from graph.clients.importing.numbers import ABSENT, read_number
 from graph.clients.importing.records import Dialect, Source, Unreadable
 from graph.clients.importing.report import Tally, say
-from graph.clients.importing.tables import Row, Table
+from graph.clients.importing.tables.cells import Row
+from graph.clients.importing.tables.numbers import ABSENT, read_number
+from graph.clients.importing.tables.table import Table
+from graph.clients.importing.tables.text import text_table
 
 _DEGREES = {"latitude": 90, "longitude": 180}
 
@@ -33,7 +35,7 @@ def read_sensors(
     }
     with open_text(file, dialect.encoding) as text:
         source = Source(text.name, iter(()))
-        table = Table(text, titles.values(), dialect.delimiter)
+        table = text_table(text, titles.values(), dialect.delimiter, is_timed=False)
         if not (latitude or longitude or table.find("latitude") or table.find("longitude")):
             say(f"{text.name} gives no locations; --latitude and --longitude name their columns.")
             titles = {"name": name}

@@ -1,15 +1,18 @@
 """Which reader takes a file. A further format is one more branch here."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
-from graph.clients.importing.csv_source import csv_source
 from graph.clients.importing.export_source import export_source, with_first_row
-from graph.clients.importing.files import open_text
+from graph.clients.importing.files import TextFile, open_text
 from graph.clients.importing.json_source import json_source
 from graph.clients.importing.parquet_source import is_parquet, parquet_source
 from graph.clients.importing.records import Options, Source
+from graph.clients.importing.tables.columns import mapped_titles
+from graph.clients.importing.tables.sheets import is_spreadsheet, sheet_tables
+from graph.clients.importing.tables.source import table_source
+from graph.clients.importing.tables.text import text_table
 
 # A table may begin with a bracket too, in a title such as [Logger 3].
 _JSON_START = re.compile(r"\s*(\{|\[\s*([\[\]{\"\d]|null|$))")
@@ -18,18 +21,26 @@ _TABLE_NAME = re.compile(r"\.[ct]sv(\.gz)?$", re.IGNORECASE)
 
 
 @contextmanager
-def open_source(path: str, options: Options) -> Iterator[Source]:
+def sources_in(path: str, present_options: Callable[[], Options]) -> Iterator[Iterable[Source]]:
+    """One, but for a spreadsheet's sheets."""
+    options = present_options()
     if is_parquet(path):
         with parquet_source(path, options) as source:
-            yield source
-        return
-    with open_text(path, options.dialect.encoding) as opened:
-        file = with_first_row(opened)
-        if exported := export_source(file, options):
-            yield exported
-        elif _JSON_NAME.search(path) or (
-            _JSON_START.match(file.head) and not _TABLE_NAME.search(path)
-        ):
-            yield json_source(file)
-        else:
-            yield csv_source(file, options)
+            yield [source]
+    elif is_spreadsheet(path):
+        tables = sheet_tables(path, mapped_titles(options), options.dialect.sheets)
+        yield (table_source(name, table, present_options()) for name, table in tables)
+    else:
+        with open_text(path, options.dialect.encoding) as file:
+            yield [_text_source(path, with_first_row(file), options)]
+
+
+def _text_source(path: str, file: TextFile, options: Options) -> Source:
+    if exported := export_source(file, options):
+        return exported
+    if _JSON_NAME.search(path) or (_JSON_START.match(file.head) and not _TABLE_NAME.search(path)):
+        return json_source(file)
+    table = text_table(file, mapped_titles(options), options.dialect.delimiter)
+    source = table_source(file.name, table, options)
+    source.progress = file.progress
+    return source

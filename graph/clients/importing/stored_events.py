@@ -7,7 +7,7 @@ import click
 import msgspec
 
 from cql.rows import Mapping
-from graph.clients.archive.mappings import differences, read_mapping
+from graph.clients.archive.mappings import differences, mapping_input, read_mapping
 from graph.clients.archive.rebuilding import Rebuilder
 from graph.clients.importing.records import MappingFields, Record
 from graph.clients.importing.report import in_flags
@@ -35,7 +35,8 @@ def checked(fields: MappingFields, file_name: str) -> Mapping:
 class RecordMaker:
     """`usual` is the mapping that the records are sent with, unless they say otherwise."""
 
-    def __init__(self, usual: Mapping, rebuilder: Rebuilder) -> None:
+    def __init__(self, usual: Mapping, rebuilder: Rebuilder, *, has_rules: bool = False) -> None:
+        self._has_rules = has_rules
         self._usual = usual
         self._rebuilder = rebuilder
         self._overlay = lru_cache(maxsize=256)(self._work_out_overlay)
@@ -47,6 +48,8 @@ class RecordMaker:
         return Record(line, msgspec.json.encode(message).decode(), sensor, self._overlay(mapping))
 
     def _work_out_overlay(self, mapping: Mapping) -> str:
+        if self._has_rules:  # one of them would fill in whatever is left out
+            return msgspec.json.encode(mapping_input(mapping)).decode()
         # The time's place is always given, since the key may be blind to the network's mapping.
         time = {"timestampProperty": mapping.timestamp_property, "timestampFormat": None}
         return msgspec.json.encode(differences(mapping, self._usual) | time).decode()

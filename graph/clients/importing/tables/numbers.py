@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Collection
 
-from graph.clients.importing.tables import Table
+from graph.clients.importing.tables.table import Table
 
 ABSENT = frozenset({"", "NA", "N/A", "n/a", "#N/A", "NULL", "null"})
 

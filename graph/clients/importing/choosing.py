@@ -1,0 +1,122 @@
+"""A new network's mapping: the first suggestion for what the flags leave open, and its doubts."""
+
+from typing import Any
+
+from cql.rows import Unit
+from graph.clients.api import ApiError
+from graph.clients.importing.json_source import decode
+from graph.clients.importing.network import DEFAULTS, Network
+from graph.clients.importing.records import Choice, Doubt, MappingFields, Record
+from graph.clients.importing.report import FLAGS, as_flags
+
+_NEEDED = ("idProperties", "timestampProperty")
+_OF_VALUES = ("unit", "scale")
+# A doubt of any other field is only printed.
+_DECISIVE = (*_NEEDED, *_OF_VALUES, "temperatureProperty", "timestampFormat")
+_LACKING = {
+    "idProperties": "Nothing in it names the sensor.",
+    "timestampProperty": "Nothing in it looks like the time of a reading.",
+    "temperatureProperty": "Nothing in it looks like a temperature.",
+}
+_CHOICES_SHOWN = 4
+
+
+def choose(
+    network: Network, flags: MappingFields, sample: list[Record], known: MappingFields
+) -> Choice:
+    """`known` is the flags, and what the file's reader has made out."""
+    by_default = _defaults_that_fit(sample)
+    # Such a command needs no suggestion to run, and scripts rely on what it does.
+    is_complete = all(field in by_default | flags for field in _NEEDED)
+    given = (by_default if is_complete else {}) | known
+    is_fixed = is_complete and "temperatureProperty" in given
+    if "temperatureProperty" in given:
+        given.setdefault("probes", [])
+    if is_complete:
+        given = {"latitudeProperty": None, "longitudeProperty": None} | given
+
+    suggestions = _suggestions(network, sample, given)
+    first = suggestions[0] if suggestions else {"mapping": {}, "doubts": []}
+    mapping = {field: first["mapping"].get(field) for field in FLAGS} | given
+    if mapping["temperatureProperty"] in [probe["property"] for probe in given.get("probes", ())]:
+        mapping["temperatureProperty"] = given.get("temperatureProperty")
+    has_temperatures = bool(mapping["temperatureProperty"] or mapping["probes"])
+
+    doubts, lesser_doubts = [], []
+    for each in first["doubts"]:
+        doubt = Doubt(each["field"], each["message"], _choices(each["field"], suggestions))
+        if doubt.field in given or doubt.field == "timeZone":  # the importer has a note for that
+            continue
+        if is_fixed and doubt.field in _OF_VALUES:
+            mapping[doubt.field] = DEFAULTS[doubt.field]
+            used = as_flags({doubt.field: mapping[doubt.field]})
+            message = f"{doubt.message} As the command leaves nothing else open, {used} holds."
+            lesser_doubts.append(doubt._replace(message=message))
+        elif doubt.field in _DECISIVE and (has_temperatures or not is_complete):
+            doubts.append(doubt)
+        else:
+            lesser_doubts.append(doubt)
+
+    is_lacking = {
+        "idProperties": not mapping["idProperties"],
+        # Many messages at one time of arrival would replace each other.
+        "timestampProperty": not mapping["timestampProperty"] and len(sample) > 1,
+        "temperatureProperty": not has_temperatures and not is_complete,
+    }
+    for field, message in _LACKING.items():
+        if is_lacking[field] and field not in given and all(d.field != field for d in doubts):
+            doubts.append(Doubt(field, message, _choices(field, suggestions)))
+    return Choice(_to_lay_over(mapping, flags), doubts, lesser_doubts)
+
+
+def _to_lay_over(mapping: MappingFields, flags: MappingFields) -> MappingFields:
+    """What differs from the defaults. Without a temperature, later files may still have one."""
+    may_be_none = ["timestampProperty", *["temperatureProperty"] * bool(mapping["probes"])]
+    return {
+        field: value
+        for field, value in mapping.items()
+        if field not in flags and value != DEFAULTS[field] and (value or field in may_be_none)
+    }
+
+
+def _suggestions(network: Network, sample: list[Record], given: MappingFields) -> list[Any]:
+    while True:
+        try:
+            return network.suggest(sample, given)
+        except ApiError as error:
+            if error.code != "LIMIT_EXCEEDED":
+                raise
+            if len(sample) == 1:
+                return []
+            sample = sample[: len(sample) // 2]
+
+
+def _defaults_that_fit(sample: list[Record]) -> MappingFields:
+    """The fields whose default names the messages have."""
+    decoded = [decode(record.json) for record in sample]
+    messages = [message for message in decoded if isinstance(message, dict)]
+    fitting = {}
+    for field in (*_NEEDED, "temperatureProperty"):
+        name = DEFAULTS[field][0] if field == "idProperties" else DEFAULTS[field]
+        values = [message[name] for message in messages if message.get(name) is not None]
+        if values and not any(isinstance(value, dict | list) for value in values):
+            # A database's `id` numbers its rows: it is new with each, and so is the time.
+            times = {str(message.get("timestamp")) for message in messages}
+            is_row_number = len(set(values)) == len(values) > 1 and len(times) > 1
+            if not (field == "idProperties" and is_row_number and str(values[0]).isdigit()):
+                fitting[field] = DEFAULTS[field]
+    return fitting
+
+
+def _choices(field: str, suggestions: list[Any]) -> list[Any]:
+    values = [suggestion["mapping"][field] for suggestion in suggestions]
+    values = [value for value in values if value][:_CHOICES_SHOWN]
+    others: dict[str, list[Any]] = {
+        "unit": [Unit.CELSIUS.value, Unit.FAHRENHEIT.value],
+        "scale": [1],
+        "idProperties": [[]] if values else [[], ["PROPERTY"]],
+        "timestampFormat": [] if values else ["PATTERN"],
+        "temperatureProperty": ["PROPERTY"] * (len(set(map(str, values))) < 2) + [None],
+    }
+    values += others.get(field, ["PROPERTY"] if len(set(map(str, values))) < 2 else [])
+    return [value for at, value in enumerate(values) if value not in values[:at]]

@@ -1,0 +1,1 @@
+"""Tables as loggers, services and spreadsheets save them, read by general signs."""

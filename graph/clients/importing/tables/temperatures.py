@@ -1,0 +1,74 @@
+"""A table's temperatures: their unit and scale as it states them, and its marks for no reading."""
+
+import re
+from collections import Counter
+from contextlib import suppress
+from statistics import median
+
+from cql.rows import Unit
+from graph.clients.importing.records import Doubt, MappingFields
+from graph.clients.importing.tables import cells, statements
+from graph.clients.importing.tables.cells import Row
+from graph.clients.importing.tables.table import Table
+from resolvers.flattening.suggesting.signs import says_temperature, unit_in
+
+# What loggers write where a probe gave nothing.
+_NO_READING = re.compile(r"-99(?:[.,][09]+)?|-?9{3,}(?:[.,][09]+)?|-(?:7999|6999|888|32768)")
+# Among readings this near, such a number may be one too.
+_NEAR = 50
+
+
+class TemperatureColumn:
+    def __init__(self, table: Table, at: int) -> None:
+        self.at = at
+        self.name = table.names[at]
+        self._unit_column = statements.unit_column(table, at)
+        in_rows = Counter(filter(None, map(self.unit_of_row, table.sample)))
+        self.has_units_in_rows = bool(in_rows)
+        self.own_unit = in_rows.most_common(1)[0][0] if in_rows else None
+        self.own_unit = self.own_unit or statements.unit_of_column(table, at)
+        unit = self.own_unit or _named_unit(self.name)
+        self.units = {unit} if unit else statements.units_of_file(table)
+        self.scale = statements.scale_of_column(table, at)
+        numbers = []
+        for cell in table.values(at):
+            with suppress(ValueError):
+                if not _NO_READING.fullmatch(number := cells.split_unit(cell)[0]):
+                    numbers.append(float(number.replace(",", ".")))
+        self._usual = median(numbers) if numbers else 0.0
+        self._range = min(numbers, default=0) - _NEAR, max(numbers, default=0) + _NEAR
+
+    def unit_of_row(self, row: Row) -> Unit | None:
+        unit = cells.split_unit(row.cell(self.at))[1]
+        if not unit and self._unit_column is not None:
+            unit = row.cell(self._unit_column)
+        return cells.as_unit(unit) if unit else None
+
+    def is_no_reading(self, cell: str) -> bool:
+        if not _NO_READING.fullmatch(cell):
+            return False
+        number = float(cell.replace(",", "."))
+        # Hundredths of a degree pass through 999 on their way.
+        is_whole_scale = abs(self._usual) > 200 and abs(number) < 1000
+        return not is_whole_scale and not self._range[0] <= number <= self._range[1]
+
+
+def stated(columns: list[TemperatureColumn]) -> tuple[MappingFields, list[Doubt]]:
+    """One unit and one scale hold for a sensor and its probes."""
+    fields: MappingFields = {}
+    units = {unit.value for column in columns for unit in column.units}
+    scales = {column.scale for column in columns if column.scale}
+    if len(units) > 1:
+        message = f"It states different units: {' and '.join(sorted(units)).title()}."
+        return {}, [Doubt("unit", f"{message} Import the values of each apart.", sorted(units))]
+    if units:
+        fields["unit"] = units.pop()
+    if len(scales) == 1:
+        fields["scale"] = scales.pop()
+    return fields, []
+
+
+def _named_unit(title: str) -> Unit | None:
+    """As in temp_f. The K of "Temp K" may be a thermocouple's, and the F of "Temp F" a probe's."""
+    is_joined = re.search(r"(?:_|[a-z])[CF]\b|_[cf]\b|(?i:te?mp[cf])\b", title)
+    return unit_in(title) if is_joined and says_temperature(title) else None
