@@ -144,6 +144,7 @@ class SensorRow(Struct, frozen=True, gc=False):
     last_day: int | None
     first_reading_at: int | None
     latest: Reading | None
+    last_event_at: int | None = None
 
 
 class HourlyRow(Struct, frozen=True, gc=False):

@@ -112,6 +112,7 @@ SENSORS_BY_NETWORK: Table[tuple[Any, ...]] = Table(
         "last_day": Kind.INT,
         "first_reading_at": Kind.TIMESTAMP,
         "latest": Kind.BLOB,
+        "later_event": Kind.BLOB,
     },
     page_rows=2_001,
 )
@@ -206,6 +207,13 @@ DELETIONS_BY_SENSOR: Table[tuple[int, bytes]] = Table(
     descending=("stamp",),
 )
 
+UPGRADES: Table[tuple[str, int]] = Table(
+    "upgrades",
+    partition={"bucket": Kind.TEXT},
+    clustering={"name": Kind.TEXT},
+    values={"stamp": Kind.BIGINT},
+)
+
 TABLES: tuple[Table[Any], ...] = (
     NETWORKS,
     TEMPERATURES_BY_NETWORK,
@@ -221,4 +229,5 @@ TABLES: tuple[Table[Any], ...] = (
     NOTES_BY_JOURNAL,
     CLOCKS,
     DELETIONS_BY_SENSOR,
+    UPGRADES,
 )

@@ -4,11 +4,12 @@ import asyncio
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 
 from cql import database
 from cql.engine import Engine, StartupError, StorageUnavailable
 from resolvers.arrivals.polling import Feeds
-from resolvers.base.tasks import RETRY_SECONDS, Tasks, repeat
+from resolvers.base.tasks import RETRY_SECONDS, Tasks, persist, repeat
 from resolvers.errors import RequestError, Unavailable
 from resolvers.settings import SettingError, Settings
 from resolvers.settling.adopting import Adopter
@@ -18,6 +19,7 @@ from resolvers.settling.registrations import RegistrationCache
 from resolvers.settling.settler import Settler
 from resolvers.settling.timekeeping import Timekeeper
 from resolvers.settling.timings import DEFAULT_TIMINGS, Timings
+from resolvers.settling.upgrading import upgrade
 from resolvers.stores.keys import KeyStore
 from resolvers.stores.networks import NetworkStore
 
@@ -51,6 +53,8 @@ class Service:
         tasks.start(repeat("Tidying the database", TIDY_SECONDS, self.engine.tidy))
         self.settler.start()
         self.adopter.start(tasks)
+        upgrading = partial(upgrade, self.engine, self.networks, self.settler)
+        tasks.start(persist("Upgrading stored data", upgrading))
         try:
             yield
         finally:

@@ -22,3 +22,14 @@ CREATE TABLE IF NOT EXISTS deletions_by_sensor (
     PRIMARY KEY ((network, sensor), stamp)
 ) WITH CLUSTERING ORDER BY (stamp DESC)
     AND compaction = {'class': 'UnifiedCompactionStrategy'};
+
+-- Derived: the time of the newest event, where that is later than the latest temperature.
+ALTER TABLE sensors_by_network ADD IF NOT EXISTS later_event blob;
+
+-- A row for each job that servers have finished on the data of an earlier format.
+CREATE TABLE IF NOT EXISTS upgrades (
+    bucket text,
+    name text,
+    stamp bigint,
+    PRIMARY KEY ((bucket), name)
+) WITH compaction = {'class': 'UnifiedCompactionStrategy'};

@@ -78,6 +78,9 @@ class Sensor(Node):
     characteristics: list[Characteristic] = attribute("As given to `putSensors`.")
     first_reading_at: DateTime | None = attribute("The time of its oldest temperature.")
     latest: Temperature | None = attribute("By the reading's own time, not by arrival.")
+    last_event_at: DateTime | None = attribute(
+        "The time of its newest event, with a temperature or without."
+    )
 
     @field(Connection[Temperature] | None, "Q4. Its readings.", table="temperatures_by_sensor")
     @staticmethod

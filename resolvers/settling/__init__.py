@@ -3,7 +3,8 @@
 Terms
 -----
 raw rows     Events and temperatures, as they were sent.
-derived      Hourly rows, summaries, first and latest readings, and a network's count of sensors.
+derived      Hourly rows, summaries, first and latest readings, the time of a sensor's last event,
+             and a network's count of sensors.
 worker       A process of a server. Any number share a database, and none is in charge.
 stamp        A write's timestamp. Of two writes to a cell the greater stamp wins, in whichever
              order they land, and a tombstone beats every write with a stamp no greater.
@@ -35,8 +36,8 @@ Invariants
 6. A write that comes late, as a replay, a retry or a remap does, keeps the stamp of its arrival,
    and brings the tombstones of the deletions that were recorded since. So it undoes neither a
    correction nor a deletion. A remap adds its number, to beat the reading that it replaces.
-7. A pass leaves a first or latest reading alone if that lies beyond its dirty hours. One that
-   races a deletion could thus keep a deleted reading, so a deletion gets two passes in a row.
+7. A pass leaves a first or latest reading, or a last event, alone if that lies beyond its changes.
+   One that races a deletion could thus keep a deleted one, so a deletion gets two passes in a row.
 8. What cannot be done is set aside, and holds up nothing else: a note that the database refuses
    or that this release cannot read, and the sensors on which a pass keeps failing.
 9. A sensor is counted by a pass. Until then it has no latest reading, or bears a deletion's mark.

@@ -7,7 +7,7 @@ from msgspec import Struct
 from cql.engine import EVERYTHING, Engine, Span, together
 from cql.rows import NetworkRow, SensorRow
 from cql.tables import SENSORS_BY_NETWORK, SUMMARIES_BY_SENSOR, TEMPERATURES_BY_NETWORK
-from resolvers.settling import raw
+from resolvers.settling import last_events, raw
 from resolvers.stores import sensors as sensor_store
 from resolvers.stores import summaries
 from resolvers.stores.reader import Reader, read_partitions
@@ -64,6 +64,15 @@ class Comparison:
             latest = sensor.latest and (sensor.latest.timestamp, sensor.latest.celsius)
             if latest != (newest := self._newest.get(sensor.name)):
                 yield Difference("latest reading", sensor.name, None, newest)
+        for at in range(0, len(sensors), SENSOR_DAYS_AT_ONCE):
+            some = sensors[at : at + SENSOR_DAYS_AT_ONCE]
+            found = await last_events.find(self._engine, some)
+            for sensor in some:
+                # After a restore, a temperature may lack its event.
+                ends = (found[sensor.name], *self._newest.get(sensor.name, ())[:1])
+                last = max((time for time in ends if time is not None), default=None)
+                if sensor.last_event_at != last:
+                    yield Difference("last event", sensor.name, None, last)
 
     async def _shard(
         self, shard: int, sensors: list[SensorRow], times: Span

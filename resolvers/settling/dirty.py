@@ -38,6 +38,8 @@ class DirtyHours:
     days: dict[int, dict[str, Hours]] = field(default_factory=dict)
     # Sensors that lost readings, so that their first and latest may have moved inward.
     shrunk: set[str] = field(default_factory=set)
+    # By sensor, a time that none of its new events without a temperature is later than.
+    bare_events: dict[str, int] = field(default_factory=dict)
     # How many times a sensor that may be new was written.
     registrations: int = 0
     recount: bool = False
@@ -63,11 +65,16 @@ class DirtyHours:
         sensors = self.days.setdefault(day, {})
         sensors[sensor] = sensors.get(sensor, 0) | hours
 
+    def mark_bare_event(self, sensor: str, time: int) -> None:
+        self.bare_events[sensor] = max(time, self.bare_events.get(sensor, time))
+
     def include(self, other: "DirtyHours") -> None:
         for day, theirs in other.days.items():
             ours = self.days.setdefault(day, {})
             for sensor, hours in theirs.items():
                 ours[sensor] = ours.get(sensor, 0) | hours
+        for sensor, time in other.bare_events.items():
+            self.mark_bare_event(sensor, time)
         self.oldest_stamp = min(self.oldest_stamp, other.oldest_stamp)
         self.shrunk |= other.shrunk
         self.registrations += other.registrations
@@ -75,7 +82,9 @@ class DirtyHours:
         self.shards |= other.shards
 
     def by_sensor(self) -> dict[str, dict[int, Hours]]:
-        found: dict[str, dict[int, Hours]] = {name: {} for name in self.shrunk}
+        found: dict[str, dict[int, Hours]] = {
+            name: {} for name in (*self.shrunk, *self.bare_events)
+        }
         for day, sensors in self.days.items():
             for sensor, hours in sensors.items():
                 found.setdefault(sensor, {})[day] = hours
@@ -86,7 +95,8 @@ class DirtyHours:
             day: {name: hours for name, hours in theirs.items() if name in sensors}
             for day, theirs in self.days.items()
         }
-        return replace(self, days=days, shrunk=self.shrunk & sensors)
+        bare = {name: time for name, time in self.bare_events.items() if name in sensors}
+        return replace(self, days=days, shrunk=self.shrunk & sensors, bare_events=bare)
 
     def as_note(self) -> Repaired:
         """One that asks for the same pass. It has no stamp, so the same days give the same note."""

@@ -63,6 +63,8 @@ class NoteRows:
                     add(Put(TEMPERATURES_BY_SENSOR, key, ("value",), list(values.items()), stamp))
                     arrived |= values
             dirty.mark(sensor, day, hours_of(arrived))
+            if len(arrived) < len(times):
+                dirty.mark_bare_event(sensor, max(times))
             if arrived:
                 self.arrivals.append((sensor, list(arrived.items())))
         self._add_locations(note.locations.items(), note.stamp)
@@ -78,6 +80,7 @@ class NoteRows:
         add = self.writes.append
         for stamp, sensor, time, digest, cell in note.events:
             key = partition(stamp, sensor, time, is_reading=False)
+            dirty.mark_bare_event(sensor, time)
             add(Put(EVENTS_BY_SENSOR, key, ("cell",), [(time, digest, cell)], stamp))
         readings: dict[SensorDay, list[tuple[int, float]]] = defaultdict(list)
         for stamp, sensor, time, celsius in note.temperatures:

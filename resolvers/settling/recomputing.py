@@ -8,7 +8,7 @@ from msgspec import structs
 
 from cql.engine import Engine, Span, together
 from cql.rows import NetworkRow, SensorRow
-from resolvers.settling import deleting, raw
+from resolvers.settling import deleting, last_events, raw
 from resolvers.settling.dirty import ALL_HOURS, DirtyHours, Hours
 from resolvers.settling.summary_writes import SummaryWrites
 from resolvers.stores import sensors as sensor_store
@@ -66,6 +66,7 @@ class Recomputation:
             [
                 sensor_store.put(network.id, ("first_reading_at",), firsts, stamp),
                 sensor_store.put(network.id, ("latest",), latest, stamp),
+                sensor_store.put(network.id, ("later_event",), await self._later_events(), stamp),
             ]
         )
         return network
@@ -152,6 +153,15 @@ class Recomputation:
 
         found = [*self._oldest.items(), *self._newest.items()]
         await together(map(search, {name for name, reading in found if reading is None}))
+
+    async def _later_events(self) -> list[tuple[str, bytes]]:
+        moved = (s for s in self._sensors.values() if last_events.may_have_moved(s, self._dirty))
+        cells = []
+        for name, time in (await last_events.find(self._engine, moved)).items():
+            stored = self._sensors[name].latest
+            latest = self._newest.get(name, stored and (stored.timestamp, stored.celsius))
+            cells.append((name, sensor_store.later_event(time, latest[0] if latest else None)))
+        return cells
 
     async def _notice_new_sensors(self) -> None:
         """A sensor without a latest reading may be uncounted (invariant 9)."""

@@ -17,6 +17,7 @@ from resolvers.timeline.ranges import TimeRange
 
 LATEST = struct.Struct("<qd")
 LOCATION = struct.Struct("<dd")
+_TIME = struct.Struct("<q")
 
 # The stamp of an outermost day is the day itself, so that the cell only ever moves outward.
 _DAY_STAMP_ORIGIN = 1_000_000
@@ -39,7 +40,13 @@ def decode(network: NetworkRow, rows: Iterable[tuple[Any, ...]]) -> list[SensorR
         last_day,
         first_reading_at,
         latest,
+        later_event,
     ) in rows:
+        reading = Reading(network, name, *LATEST.unpack(latest)) if latest else None
+        last_event_at = reading.timestamp if reading else None
+        if later_event:
+            (later,) = _TIME.unpack(later_event)
+            last_event_at = later if last_event_at is None else max(later, last_event_at)
         if reported and latitude is None and longitude is None:
             latitude, longitude = LOCATION.unpack(reported)
         sensors.append(
@@ -55,7 +62,8 @@ def decode(network: NetworkRow, rows: Iterable[tuple[Any, ...]]) -> list[SensorR
                 first_day,
                 last_day,
                 first_reading_at,
-                Reading(network, name, *LATEST.unpack(latest)) if latest else None,
+                reading,
+                last_event_at,
             )
         )
     return sensors
@@ -83,6 +91,11 @@ def put(
     network_id: bytes, columns: tuple[str, ...], rows: list[tuple[Any, ...]], stamp: int
 ) -> Put:
     return Put(SENSORS_BY_NETWORK, (network_id,), columns, rows, stamp)
+
+
+def later_event(last_event_at: int | None, latest_at: int | None) -> bytes:
+    """The cell, which is empty where the latest temperature tells the time."""
+    return b"" if last_event_at in (None, latest_at) else _TIME.pack(last_event_at)
 
 
 def registration(network_id: bytes, days: dict[str, list[int]], stamp: int) -> list[Put]:

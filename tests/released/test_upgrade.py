@@ -13,8 +13,9 @@ from resolvers.settings import Settings
 from tests.released import history
 from tests.released.history import answers, arrivals, event, page
 from tests.released.release import ReleasedServer
+from tests.support.api import eventually
 from tests.support.live import over_websocket, take
-from tests.support.readings import at, temperatures
+from tests.support.readings import at, reading, temperatures
 from tests.support.server import Server
 
 # A journal that ended so long ago is adopted at once.
@@ -24,11 +25,20 @@ PAGES = [(field, "") for field in history.CONNECTIONS] + [
 ]
 NETWORKS = """query($after: String) { networks(first: 1, after: $after) {
     nodes { name } pageInfo { endCursor } } }"""
+BARE_EVENTS = [
+    reading("never", at(5), None),
+    reading("at first", at(), 1),
+    reading("at first", at(days=3), None),
+    reading("at last", at(), None),
+    reading("at last", at(9), 1),
+    reading("cut", at(1), None),
+    reading("cut", at(days=40), None),
+]
 KEYS = "{ apiKeys { id name scopes networks createdAt expiresAt } }"
 
 
 def rows(database, query):
-    """Straight from the tables, which today's code has not opened yet."""
+    """Straight from the tables."""
     options = Settings(database=database).database_options()
     if isinstance(options, SqliteOptions):
         with closing(sqlite3.connect(options.path)) as connection:
@@ -74,6 +84,9 @@ def released(released_code, empty_database, tmp_path_factory):
             history.create(api, network)
         for network in ("settled", "to-retry", "reborn"):
             history.change(api, network)
+        api.create_network("without-temperatures")
+        api.ingest("without-temperatures", BARE_EVENTS)
+        history.delete_readings(api, "without-temperatures", "cut", at(days=30), at(days=50))
         history.settle(api, "settled")
         remember(api, released)
 
@@ -104,6 +117,7 @@ def today(released, empty_database, tmp_path_factory):
     with Server(tmp_path_factory.mktemp("new"), empty_database) as server:
         with server.api() as api:
             history.settle(api, "unsettled")
+        eventually(lambda: rows(empty_database, "SELECT name FROM upgrades"))
         yield server
     assert "Traceback" not in server.log.read_text(), server.log.read_text()
 
@@ -118,6 +132,16 @@ def test_what_was_settled_gives_the_same_answers(released, api):
     assert released.answers["sensorCount"] == 5
     assert all(released.answers[f"all {field}"] for field in history.CONNECTIONS)
     assert answers(api, "settled") == released.answers
+
+
+def test_its_sensors_get_the_times_of_their_last_events(api):
+    sensors = api.every("without-temperatures", None, "sensors", "name lastEventAt")
+    assert dict(sensor.values() for sensor in sensors) == {
+        "never": at(5),
+        "at first": at(days=3),
+        "at last": at(9),
+        "cut": at(1),
+    }
 
 
 def test_every_kind_of_unsettled_note_is_seen_through(released, today, api):
