@@ -178,6 +178,8 @@ class RejectedMessage(Struct, frozen=True):
     # Their pointers are into `text`.
     rejections: tuple[Problem, ...]
     sensor: str | None
+    # As JSON: the SenML base fields that earlier messages of its payload set.
+    base_fields: str | None = None
 
 
 class ApiKeyRow(Struct, frozen=True):

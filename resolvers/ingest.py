@@ -47,8 +47,9 @@ class Message(Struct, frozen=True):
     payload: object
     sensor: str | None = None
     received_at: int | None = None
-    # For a retry: the pointers of the events that were rejected.
+    # For a retry: the pointers of the events that were rejected, and what was kept with them.
     only: list[str] | None = None
+    base_fields: str | None = None
 
     async def flattened(
         self,
@@ -66,6 +67,7 @@ class Message(Struct, frozen=True):
             received_at=now if self.received_at is None else self.received_at,
             now=now,
             only=self.only,
+            base_fields=self.base_fields,
             refused_sensors=refused_sensors,
             rules=rules,
         )

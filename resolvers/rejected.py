@@ -104,7 +104,7 @@ async def _run_again(
 ) -> Flattened | None:
     await asyncio.sleep(0)  # other requests need their turns
     pointers = [problem.pointer for problem in kept.rejections]
-    message = ingest.Message(kept.text, kept.sensor, kept.received_at, pointers)
+    message = ingest.Message(kept.text, kept.sensor, kept.received_at, pointers, kept.base_fields)
     try:
         return await ingest.admit(context, network, message, network.mapping)
     except (BadInput, LimitExceeded):

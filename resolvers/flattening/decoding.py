@@ -8,6 +8,8 @@ from typing import Any
 
 import msgspec
 
+from resolvers.base import limits
+from resolvers.errors import LimitExceeded
 from resolvers.flattening.values import Object, as_number
 
 # The hook lets 1e999 through, so that it costs one value and not the payload.
@@ -18,25 +20,46 @@ BASE_FIELDS = frozenset({"bn", "bt", "bu", "bv", "bs"})
 _FIRST_ABSOLUTE_TIME = 2**28
 
 
-def embedded_json(value: object) -> object:
+class Allowance:
+    """How many values the strings of one message may still decode to.
+
+    The limits on a body cannot see into base64, and 12 MiB of `{},` decode to 300 MB.
+    """
+
+    def __init__(self) -> None:
+        self._values = limits.VALUES_IN_STRINGS
+
+    def spend(self, text: bytes) -> None:
+        self._values -= text.count(b",") + text.count(b"{") + text.count(b"[")
+        if self._values < 0:
+            raise LimitExceeded(
+                f"The JSON in a message's strings has more than {limits.VALUES_IN_STRINGS:,} "
+                "values, the limit for what `[json]` decodes. Send it in parts."
+            )
+
+
+def embedded_json(value: object, allowance: Allowance) -> object:
     """The object or array that a string holds, as JSON or its base64. Otherwise the value."""
     if type(value) is str:
         with suppress(ValueError, RecursionError, msgspec.DecodeError):
             is_plain = value.lstrip().startswith(("{", "["))
-            inner = decode_json(value if is_plain else b64decode(value, validate=True))
-            if type(inner) is dict or type(inner) is list:
-                return inner
+            text = value.encode() if is_plain else b64decode(value, validate=True)
+            if text.lstrip().startswith((b"{", b"[")):
+                allowance.spend(text)
+                return decode_json(text)
     return value
 
 
-def with_base_fields(pack: Iterable[Any]) -> Iterator[Any]:
+def base_fields_of(record: object) -> Object:
+    return {k: record[k] for k in record if k in BASE_FIELDS} if type(record) is dict else {}
+
+
+def with_base_fields(pack: Iterable[Any], base: Object | None = None) -> Iterator[Any]:
     """Each record of a SenML pack, with the base fields that earlier ones set for it."""
-    base: Object = {}
+    base = dict(base or {})
     for record in pack:
-        if type(record) is dict:
-            base |= {key: record[key] for key in record if key in BASE_FIELDS}
-            record = base | record
-        yield record
+        base |= base_fields_of(record)
+        yield base | record if type(record) is dict else record
 
 
 def resolved_senml(value: object, received_at: int) -> object:

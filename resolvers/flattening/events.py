@@ -13,11 +13,11 @@ from resolvers.flattening.fields import NEEDS_SENSOR, FieldReader
 from resolvers.flattening.paths import is_blank
 from resolvers.flattening.payloads import (
     TOO_DEEP,
+    Inheritance,
     Messages,
     nested_too_deep,
     read_kept_message,
     read_payload,
-    write_message,
 )
 from resolvers.flattening.plan import Branch, Plan
 from resolvers.flattening.probes import share_out
@@ -46,10 +46,11 @@ def flatten(
     only: Collection[str] | None = None,
     refused_sensors: Collection[str] = (),
     rules: Rules = (),
+    base_fields: str | None = None,
 ) -> Flattened:
     """`payload` is decoded JSON, or a string of JSON or JSON Lines.
 
-    To retry a kept message, give its text, and as `only` the pointers of its rejections.
+    To retry a kept message, give its text and `base_fields`, and as `only` its problems' pointers.
     Raises BadInput or LimitExceeded where the fault is the whole request's.
     """
     check_sensor(sensor, mapping, rules)
@@ -58,7 +59,9 @@ def flatten(
         is_retry = only is not None and isinstance(payload, str)
         messages = read_kept_message(str(payload)) if is_retry else read_payload(payload)
         wanted = Wanted(only) if only else None
-        return _Run(messages, routes, sensor, received_at, now, wanted, refused_sensors).flatten()
+        inherited = Inheritance(messages, base_fields)
+        run = _Run(messages, inherited, routes, sensor, received_at, now, wanted, refused_sensors)
+        return run.flatten()
     except RecursionError:
         raise nested_too_deep() from None
     except UnicodeEncodeError:
@@ -76,6 +79,7 @@ class _Run:
     def __init__(
         self,
         messages: Messages,
+        inherited: Inheritance,
         routes: tuple[Route, ...],
         sensor: str | None,
         received_at: int,
@@ -84,6 +88,7 @@ class _Run:
         refused_sensors: Collection[str],
     ) -> None:
         self._messages = messages
+        self._inherited = inherited
         self._routes = routes
         self._sensor = sensor
         self._received_at = received_at
@@ -119,7 +124,7 @@ class _Run:
             if columns and len(listed) <= limits.PROPERTIES_PER_NETWORK:
                 listed.update(columns)
             if self._problems:
-                self._keep_message(message, plan, whole=len(events) == accepted_before)
+                self._keep_message(whole=len(events) == accepted_before)
         self._check_count()
         self._list_properties(listed)
         self._conclude_temperatures()
@@ -133,9 +138,12 @@ class _Run:
             for self._index, message in enumerate(values):
                 yield message, fields
             return
-        # A record of a pack is matched, read and kept with the base fields of those before it.
-        first = plan_of(values[0], routes) if values else None
-        messages = with_base_fields(values) if first and first.reads_pack else values
+        # A record of a pack is matched and read with the base fields of those before it.
+        base = self._inherited.at_start
+        plans = (plan_of(record, routes) for record in with_base_fields(values, base))
+        has_packs = any(route.plan and route.plan.reads_pack for route in routes)
+        first = next(filter(None, plans), None) if has_packs else None
+        messages = with_base_fields(values, base) if first and first.reads_pack else values
         for self._index, message in enumerate(messages):
             if plan := plan_of(message, routes):
                 yield message, self._readers.get(plan) or self._reader(plan)
@@ -276,11 +284,11 @@ class _Run:
     def _in_payload(self, pointer: str) -> str:
         return f"/{self._index}{pointer}" if self._messages.indexed else pointer
 
-    def _keep_message(self, message: object, plan: Plan, *, whole: bool) -> None:
+    def _keep_message(self, *, whole: bool) -> None:
         problems = problems_to_keep(self._problems, whole_message=whole and not self._wanted)
-        is_as_sent = message == self._messages.values[self._index] if plan.reads_pack else True
-        text = self._messages.text_of(self._index) if is_as_sent else write_message(message)
-        kept = RejectedMessage(self._received_at, text, problems, self._sensor)
+        text, base = self._messages.text_of(self._index), self._inherited.text_at(self._index)
+        self._writer.spend(len(base or ""))
+        kept = RejectedMessage(self._received_at, text, problems, self._sensor, base)
         self._result.rejected_messages.append(kept)
         self._problems.clear()
 

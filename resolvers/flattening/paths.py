@@ -10,7 +10,7 @@ from typing import Any, Final
 
 from msgspec import Struct
 
-from resolvers.flattening.decoding import embedded_json
+from resolvers.flattening.decoding import Allowance, embedded_json
 from resolvers.flattening.names import QUOTED, STAR, Key, parse_name, read_key, unquote
 from resolvers.flattening.values import Object, as_text
 
@@ -127,7 +127,7 @@ def follow(value: object, path: Path) -> Any:
         elif isinstance(step, Index | Match):
             value = step.pick(value)
         elif isinstance(step, Marker):
-            value = embedded_json(value) if step is Marker.JSON else value
+            value = embedded_json(value, Allowance()) if step is Marker.JSON else value
         elif type(value) is dict:
             value = value.get(step)
         else:

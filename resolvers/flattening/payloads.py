@@ -12,8 +12,9 @@ import msgspec
 from cql.rows import ProblemCode
 from resolvers.base import limits
 from resolvers.errors import BadInput, LimitExceeded
-from resolvers.flattening.decoding import decode_json
+from resolvers.flattening.decoding import base_fields_of, decode_json
 from resolvers.flattening.results import Rejection, too_many_events
+from resolvers.flattening.values import Object
 
 _decode_elements = msgspec.json.Decoder(list[msgspec.Raw]).decode
 
@@ -30,6 +31,26 @@ class Messages(msgspec.Struct):
     # Whether pointers start with a message's index.
     indexed: bool
     text_of: Callable[[int], str]
+
+
+class Inheritance:
+    """The SenML base fields that each message has from those before it.
+
+    They are kept with a rejected message under any mapping, since the mend may be `[senml]`.
+    """
+
+    def __init__(self, messages: Messages, base_fields: str | None) -> None:
+        self.at_start: Object = decode_json(base_fields) if base_fields else {}
+        self._fields = dict(self.at_start)
+        self._values = messages.values
+        self._index = 0
+
+    def text_at(self, index: int) -> str | None:
+        """Ask in the order of the messages."""
+        for message in self._values[self._index : index]:
+            self._fields |= base_fields_of(message)
+        self._index = index
+        return write_message(self._fields) if self._fields else None
 
 
 def read_payload(payload: object) -> Messages:

@@ -11,7 +11,7 @@ import msgspec
 
 from cql.rows import ProblemCode
 from resolvers.base import limits
-from resolvers.flattening.decoding import embedded_json, resolved_senml
+from resolvers.flattening.decoding import Allowance, embedded_json, resolved_senml
 from resolvers.flattening.names import STAR, join_name
 from resolvers.flattening.paths import (
     MEMBER_KEY,
@@ -45,18 +45,21 @@ class Fan(msgspec.Struct):
     beside: Object | None = None
 
 
-def decoded(value: Any, branch: Branch, received_at: int) -> Any:
+def decoded(
+    value: Any, branch: Branch, received_at: int, allowance: Allowance | None = None
+) -> Any:
     """A copy of the value, in which all that the mapping marks `[json]` or `[senml]` is decoded."""
+    allowance = allowance or Allowance()
     if Marker.JSON in branch.markers:
-        value = embedded_json(value)
+        value = embedded_json(value, allowance)
     if Marker.SENML in branch.markers:
         value = resolved_senml(value, received_at)
     if type(value) is list and (branch.unrolls_arrays or Marker.EACH in branch.markers):
-        return [decoded(element, branch, received_at) for element in value]
+        return [decoded(element, branch, received_at, allowance) for element in value]
     if type(value) is not dict or not (branch.below or branch.star):
         return value
     return {
-        key: decoded(inner, below, received_at)
+        key: decoded(inner, below, received_at, allowance)
         if (below := branch.below.get(key, branch.star))
         else inner
         for key, inner in value.items()

@@ -142,6 +142,25 @@ def test_a_retry_takes_the_rules(api):
     assert all_readings(api, network) == [("a", T, 21.5)]
 
 
+def test_a_retry_takes_probes(api):
+    network = api.create_network()
+    assert api.ingest(network, {"mac": "a", "timestamp": T, "t1": 1, "t2": 2})["rejected"] == 1
+    probes = [{"name": "air", "property": "t1"}, {"name": "core", "property": "t2"}]
+    api.data(UPDATE, name=network, changes={"mapping": {"idProperties": ["mac"], "probes": probes}})
+    assert api.data(RETRY, n=network)["retryRejectedMessages"] == {"passed": 1, "remaining": 0}
+    assert all_readings(api, network) == [("a/air", T, 1), ("a/core", T, 2)]
+
+
+def test_a_senml_pack_that_came_before_its_mapping_is_retried_with_its_base_fields(api):
+    network = api.create_network()
+    pack = [{"bn": "a", "bt": 1741514340, "t": 60, "v": 1}, {"n": "2", "t": 60, "v": 2}]
+    assert api.ingest(network, pack)["rejected"] == 2
+    mapping = {"idProperties": ["[senml].n"], "timestampProperty": "t", "temperatureProperty": "v"}
+    api.data(UPDATE, name=network, changes={"mapping": mapping})
+    assert api.data(RETRY, n=network)["retryRejectedMessages"] == {"passed": 2, "remaining": 0}
+    assert all_readings(api, network) == [("a", T, 1), ("a2", T, 2)]
+
+
 def test_messages_with_their_own_sensors_and_times(api):
     network = api.create_network(idProperties=[], timestampProperty=None)
     messages = [

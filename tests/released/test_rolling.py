@@ -119,3 +119,33 @@ def test_one_takes_the_other_s_keys_until_they_are_revoked(pair):
     other.data("mutation($id: ID!) { revokeApiKey(id: $id) }", id=unused["id"])
     with one.with_key(unused["secret"]) as reader:
         eventually(lambda: "errors" in reader.answer("{ viewer { scopes } }"))
+
+
+NEW_SETTINGS = [
+    {"mappingRules": [{"name": "joins", "when": [{"property": "join"}], "skip": True}]},
+    {"mapping": {"probes": [{"name": "core", "property": "t2"}]}},
+    {"mapping": {"scale": 0.01}},
+    {"mapping": {"timeZone": "-05:00"}},
+    *(
+        {"mapping": {"temperatureProperty": path}}
+        for path in ("v[]", "[1]", "d[json].v", "e[senml].v", "[name~'temp'].v")
+    ),
+]
+
+
+def test_what_the_release_would_misread_is_refused_while_it_is_at_work(servers):
+    update = """mutation($name: String!, $changes: NetworkChanges!) {
+      updateNetwork(name: $name, changes: $changes) { name } }"""
+    create = "mutation($input: NetworkInput!) { createNetwork(input: $input) { name } }"
+    with servers[0].api() as old, servers[1].api() as new:
+        network = old.create_network(**history.MAPPING)
+        for minute, settings in enumerate(NEW_SETTINGS):
+            old.ingest(network, event("a", at(minute), 50), settle=False)  # it keeps a journal
+            for code, message in (
+                new.error(update, name=network, changes=settings),
+                new.error(create, input={"name": "refused", "region": "tests"} | settings),
+            ):
+                assert code == "BAD_INPUT"
+                assert "earlier release is running" in message
+        assert new.network("refused", "name") is None
+        new.data(update, name=network, changes={"mapping": {"temperatureProperty": "v[n='a~'].x"}})

@@ -55,6 +55,7 @@ def run(
     only=None,
     refused=(),
     rules=(),
+    base_fields=None,
     **more,
 ):
     mapping = Mapping(tuple(ids), time, value, **more)
@@ -65,6 +66,7 @@ def run(
         received_at=NOW,
         now=NOW,
         only=only,
+        base_fields=base_fields,
         refused_sensors=refused,
         rules=new_rules(mapping, rules),
     )

@@ -1,9 +1,10 @@
 import json
+from base64 import b64encode
 
 import pytest
 
 from resolvers.errors import LimitExceeded
-from tests.support.flattening import T, codes, run
+from tests.support.flattening import T, codes, rule, run
 
 GOOD = {"id": "a", "t": T, "v": 1}
 
@@ -69,3 +70,33 @@ def test_columns_past_those_listed_are_stored_with_a_warning():
     result = run([GOOD | {f"c{row}-{n}": n for n in range(900)} for row in range(12)])
     assert (len(result.events), len(result.properties)) == (12, 10_000)
     assert codes(result.warnings) == ["TOO_MANY_PROPERTIES"]
+
+
+def hidden(values):
+    """In base64, where the limits on a body do not see them."""
+    return b64encode(json.dumps({"v": 1, "x": [0] * values}).encode()).decode()
+
+
+@pytest.mark.parametrize(
+    ("message", "mapping"),
+    [
+        ({"d": hidden(500_000)}, {"value": "d[json].v"}),
+        ({"d": [hidden(200_000)] * 3}, {"value": "d[][json].v"}),
+        ({"d": [hidden(500_000)]}, {"rules": [rule("r", {"d[0][json].v": None}, skip=True)]}),
+    ],
+    ids=["one-string", "several-strings", "in-a-rule"],
+)
+def test_the_values_that_strings_decode_to(message, mapping):
+    with pytest.raises(LimitExceeded, match="500,000 values"):
+        run(GOOD | message, **mapping)
+
+
+def test_decoded_strings_are_held_to_the_limits_of_an_event():
+    inner = [{"x": nested(62)}, {"x": nested(63)}, {"x": "x" * 262_144}]
+    result = run([GOOD | {"d": json.dumps(each)} for each in inner], value="d[json].v")
+    assert (len(result.events), codes(result.rejections)) == (1, ["TOO_LARGE"] * 2)
+
+
+def test_the_base_fields_that_are_kept_with_rejected_records():
+    with pytest.raises(LimitExceeded, match="64 MiB"):
+        run([{"bn": "x" * 1_000_000}] + [{}] * 100)

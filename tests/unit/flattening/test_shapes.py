@@ -5,7 +5,7 @@ from base64 import b64encode
 
 import pytest
 
-from tests.support.flattening import NOW, T, codes, columns, probes, run, values
+from tests.support.flattening import NOW, T, codes, columns, probes, rule, run, values
 
 S = 1741514400
 SENML = (["[senml].n"], "[senml].t", "[senml][u='Cel'].v")
@@ -19,7 +19,8 @@ def rows(result):
 
 def retried(result, *mapping):
     [kept] = result.rejected_messages
-    return run(kept.text, *mapping, only=[problem.pointer for problem in kept.rejections])
+    only = [problem.pointer for problem in kept.rejections]
+    return run(kept.text, *mapping, only=only, base_fields=kept.base_fields)
 
 
 def test_rows_as_arrays():
@@ -117,6 +118,17 @@ def test_a_small_senml_time_counts_from_the_arrival():
 def test_a_rejected_senml_record_is_kept_with_its_base_fields():
     pack = [{"bn": "a", "bt": S, "bu": "Cel", "v": 1}, {"n": "2", "t": 60, "v": 2}]
     assert rows(retried(run(pack, *SENML, refused=["a2"]), *SENML)) == [("a2", 60, 2)]
+
+
+def test_base_fields_are_kept_for_a_mapping_that_is_yet_to_read_them():
+    result = run([{"bn": "a", "bt": S, "bu": "Cel", "v": 1}, {"t": 60, "v": 2}], ["bn"], "bt")
+    assert retried(result, ["bn"], "bt").rejected_messages == result.rejected_messages
+    assert rows(retried(result, *SENML)) == [("a", 60, 2)]
+
+
+def test_a_record_that_a_rule_skips_still_sets_base_fields():
+    pack = [{"bn": "a", "bt": S, "bu": "Cel", "vs": "hello"}, {"t": 60, "v": 2}]
+    assert rows(run(pack, *SENML, rules=[rule("texts", {"vs": None}, skip=True)])) == [("a", 60, 2)]
 
 
 def test_a_match_by_a_part_of_the_text():
