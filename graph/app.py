@@ -5,12 +5,15 @@ import signal
 import sys
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
+from functools import partial
 from types import FrameType
 
 from starlette.applications import Starlette
 from starlette.middleware import Middleware
 from starlette.middleware.cors import CORSMiddleware
 from starlette.middleware.gzip import GZipMiddleware
+from starlette.requests import Request
+from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route, WebSocketRoute
 
 from graph.transport import health, http, sockets, webhook
@@ -45,13 +48,29 @@ def create_app(timings: Timings = DEFAULT_TIMINGS) -> Starlette:
     routes = [
         Route("/graphql", http.graphql, methods=["GET", "POST"]),
         WebSocketRoute("/graphql", sockets.graphql),
-        Route("/ingest/{network}", webhook.receive, methods=["POST"]),
+        # Few devices follow a redirect.
+        *(
+            Route(path, webhook.receive, methods=["GET", "POST", "OPTIONS"])
+            for path in ("/ingest/{network}", "/ingest/{network}/")
+        ),
         Route("/healthz", health.live),
         Route("/readyz", health.ready),
         Route("/metrics", health.metrics),
+        *(
+            Route(f"/{name}/", partial(_redirect, f"../{name}"), methods=["GET", "POST"])
+            for name in ("graphql", "healthz", "readyz", "metrics")
+        ),
         *pages.routes,
     ]
-    return Starlette(routes=routes, middleware=middleware, lifespan=lifespan)
+    app = Starlette(routes=routes, middleware=middleware, lifespan=lifespan)
+    # Its redirects name a scheme and a host, which behind a proxy are not the client's.
+    app.router.redirect_slashes = False
+    return app
+
+
+def _redirect(path: str, request: Request) -> Response:
+    query = request.scope["query_string"].decode("latin-1")
+    return RedirectResponse(f"{path}?{query}" if query else path)
 
 
 def _also_on_stop(action: Callable[[], None]) -> None:

@@ -12,11 +12,13 @@ from cql.tables import EVENTS_BY_SENSOR
 from resolvers import events
 from resolvers.base import limits
 from resolvers.base.checks import check_text
+from resolvers.base.misses import Misses
 from resolvers.context import reads
 from resolvers.errors import BadInput, LimitExceeded
 from resolvers.events import Events
 from resolvers.expressions import compile_filter
 from resolvers.expressions.aggregation import Aggregation
+from resolvers.expressions.sightings import Sightings
 from resolvers.expressions.values import Columns
 from resolvers.expressions.variables import compile_variable
 from resolvers.series import Intervals, starts
@@ -53,6 +55,7 @@ async def aggregate(
     intervals: Intervals,
     filter: str | None,
     asked: list[VariableRequest],
+    misses: Misses | None = None,
 ) -> Aggregate:
     edges = intervals.edges()
     _check(asked, len(edges) - 1)
@@ -67,6 +70,10 @@ async def aggregate(
         edges.clip(start, stop).tolist(),
         intervals.zone,
     )
+    texts = [text for each in asked for text in (each.value, each.aggregation, each.filter)]
+    sightings = Sightings(filter)
+    async for text in _in_turns(texts):
+        sightings.look_for(text)
 
     async def feed(
         add: Callable[[int, Columns], None],
@@ -78,13 +85,15 @@ async def aggregate(
             async for moment, _, cell in _in_turns(rows):
                 if wanted and not wanted(moment):
                     return
-                add(moment, events.decode_columns(cell))
+                add(moment, sightings.meet(events.decode_columns(cell)))
 
     earlier = TimeRange(aggregation.earliest, start)
     await feed(aggregation.add_earlier, earlier, lambda t: t >= aggregation.earliest, True)
     await feed(aggregation.add, TimeRange(start, stop))
     later = TimeRange(stop, aggregation.latest + 1)
     await feed(aggregation.add_later, later, lambda t: t <= aggregation.latest)
+    if misses is not None:
+        sightings.report(sensor.name, misses)
     columns = [
         AggregateColumn(each.name, [value async for value in _in_turns(values)])
         for each, values in zip(asked, aggregation.finish(), strict=True)

@@ -11,6 +11,7 @@ from cql.tables import ARRIVALS_BY_NETWORK, NETWORKS, Row, Table
 from resolvers.arrivals.polling import Feeds
 from resolvers.base.access import Caller
 from resolvers.base.budget import Budget
+from resolvers.base.misses import Misses
 from resolvers.errors import NotFound, RequestError
 from resolvers.service import Service
 from resolvers.stores.reader import Reader
@@ -30,6 +31,9 @@ class Context:
         self.budget = Budget(service.settings.max_rows_read)
         self._caller = caller
         self.request_bytes = request_bytes
+        self.misses = Misses()
+        # Called every second while a subscription runs. One that raises ends it.
+        self.checks: list[Callable[[], None]] = []
 
     @property
     def caller(self) -> Caller:
@@ -84,6 +88,14 @@ class QueryContext:
     @property
     def request_bytes(self) -> int:
         return self.__whole.request_bytes
+
+    @property
+    def misses(self) -> Misses:
+        return self.__whole.misses
+
+    @property
+    def checks(self) -> list[Callable[[], None]]:
+        return self.__whole.checks
 
     @property
     def feeds(self) -> Feeds:

@@ -9,9 +9,11 @@ from msgspec import Raw, json
 from cql.engine import EVERYTHING
 from cql.rows import EventRow, SensorRow
 from cql.tables import EVENTS_BY_SENSOR
+from resolvers.base.misses import Misses
 from resolvers.base.paging import Cursors, Digest, Page, PageRequest, Time
 from resolvers.context import reads
 from resolvers.expressions import compile_filter, compile_value
+from resolvers.expressions.sightings import Sightings
 from resolvers.stores import sensors as sensor_store
 from resolvers.stores.reader import Reader, Slice, spans_after
 from resolvers.timeline.clock import DAY_MS
@@ -36,8 +38,10 @@ async def page(
     expression: str | None,
     newest_first: bool,
     asked: PageRequest,
+    misses: Misses | None = None,
 ) -> Page[EventRow]:
     passes = None if expression is None else compile_filter(expression)
+    sightings = Sightings(expression)
     cursors = Cursors(tuple[Time, Digest], "events", sensor.network.id, sensor.name)
     same_instant: list[Slice] = []
     if after := cursors.read(asked.after):
@@ -52,13 +56,15 @@ async def page(
         [
             EventRow(sensor.name, time, digest, cell)
             for time, digest, cell in rows
-            if passes is None or passes(time, decode_columns(cell))
+            if passes is None or passes(time, sightings.meet(decode_columns(cell)))
         ]
         async for rows in table.scan(slices, not newest_first, None if passes else asked.want)
     )
     events = await asked.fill(
         found, lambda event: cursors.write((event.timestamp, event.digest)), _size
     )
+    if misses is not None:
+        sightings.report(sensor.name, misses)
     table.keep(sum(map(_size, events.nodes)))
     return events
 

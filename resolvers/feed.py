@@ -22,20 +22,22 @@ async def push(
 ) -> AsyncGenerator[Batch, None]:
     """The first batch comes at once, with readings or without, so there is always a cursor."""
     network = await context.network(network_name, Scope.READ)
+    context.misses.name_sensors(network, sensors)
     feeds = context.feeds
     wanted = None if sensors is None else frozenset(sensors)
     position = following.position_of(network, after)
     while True:
         # Whatever the feed published before this read began, the read finds too.
-        feed = feeds.running.get(network.id)
-        number = feed.end if feed else 0
+        running = feeds.running.get(network.id)
+        number = running.end if running else 0
         step = await following.step(feeds.table, network, position)
         position = step.position
-        if not step.has_more and feed is feeds.running.get(network.id):
+        if not step.has_more and running is feeds.running.get(network.id):
             break
         if step.deliveries:
             yield step.batch(network, wanted)
     with feeds.joined(network, position) as feed:
+        context.checks.append(lambda: feed.check_kept(number))
         yield step.batch(network, wanted)
         sent_at, ahead = time.monotonic(), True
         while True:

@@ -1,6 +1,5 @@
 """Raw JSON in: storing it, or showing what would be stored."""
 
-import asyncio
 from collections.abc import Callable, Collection
 from functools import partial
 
@@ -17,6 +16,7 @@ from cql.rows import (
     Scope,
 )
 from resolvers.base import limits, metrics
+from resolvers.base.threads import LARGE_REQUEST_BYTES, in_thread
 from resolvers.context import AnyContext, Context
 from resolvers.errors import Unavailable
 from resolvers.flattening import (
@@ -37,8 +37,7 @@ from resolvers.settling.settler import wait_for_all_servers
 from resolvers.stores import rejected as rejected_store
 from resolvers.timeline import clock
 
-# A larger one is flattened in a thread, so that it holds up no other request.
-LARGE_PAYLOAD_BYTES = 256 * limits.KIB
+LARGE_PAYLOAD_BYTES = LARGE_REQUEST_BYTES
 
 
 class Message(Struct, frozen=True):
@@ -72,7 +71,7 @@ class Message(Struct, frozen=True):
             rules=rules,
         )
         size = len(self.payload) if isinstance(self.payload, str) else context.request_bytes
-        return await _run(work, size)
+        return await _run(context, work, size)
 
 
 class Batch(Struct, frozen=True):
@@ -97,11 +96,11 @@ class Batch(Struct, frozen=True):
         work = partial(
             flatten_each, envelopes, mapping, now=now, rules=rules, refused_sensors=refused_sensors
         )
-        return await _run(work, context.request_bytes)
+        return await _run(context, work, context.request_bytes)
 
 
-async def _run(work: Callable[[], Flattened], size: int) -> Flattened:
-    return await asyncio.to_thread(work) if size > LARGE_PAYLOAD_BYTES else work()
+async def _run(context: AnyContext, work: Callable[[], Flattened], size: int) -> Flattened:
+    return await in_thread(context.caller.id, work) if size > LARGE_PAYLOAD_BYTES else work()
 
 
 class IngestResult(Struct, frozen=True):
@@ -219,11 +218,13 @@ async def preview(
 
 async def suggest(context: AnyContext, payload: object) -> list[Mapping]:
     context.caller.require(None)
-    return await asyncio.to_thread(suggest_mappings, payload, clock.now_ms())
+    return await in_thread(context.caller.id, partial(suggest_mappings, payload, clock.now_ms()))
 
 
 async def suggest_with_doubts(
     context: AnyContext, payload: object, mapping: Changes | None
 ) -> list[Suggestion]:
     context.caller.require(None)
-    return await asyncio.to_thread(suggestions, payload, clock.now_ms(), mapping)
+    return await in_thread(
+        context.caller.id, partial(suggestions, payload, clock.now_ms(), mapping)
+    )

@@ -3,7 +3,7 @@
 import re
 import ssl
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 from urllib.parse import unquote
 
 from pydantic import (
@@ -54,9 +54,12 @@ class Settings(BaseSettings):
     jwks_url: str | None = None
     jwt_issuer: str | None = None
     jwt_audience: str | None = None
+    jwt_audience_claim: Literal["aud", "client_id"] = "aud"
+    jwt_scope_prefix: str = "isotherm:"
     cors_origins: str = ""
 
     max_body_bytes: int = Field(default=16 * MIB, gt=0)
+    max_body_seconds: float = Field(default=120, gt=0)
     max_rows_read: int = Field(default=2_000_000, gt=0)
     max_operation_seconds: float = Field(default=30, gt=0)
 

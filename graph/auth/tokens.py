@@ -24,8 +24,9 @@ KEYS_SECONDS = 300
 # Tokens with made-up key IDs must not turn into a flood of requests to the issuer.
 REFETCH_SECONDS = 2
 VERIFIED_SECONDS = 60
-
-_SCOPES = {f"isotherm:{scope.name.lower()}": scope for scope in Scope}
+# An issuer's clock that is a little ahead must not fail fresh tokens.
+EARLY_SECONDS = 60
+SCOPE_CLAIMS = "scope", "scp", "roles", "permissions"
 
 
 class Tokens:
@@ -46,7 +47,7 @@ class Tokens:
             raise Unauthenticated("The token has expired. Sign in again.") from None
         except (jwt.PyJWTError, TypeError) as error:
             raise Unauthenticated(f"The token is refused: {error}.") from None
-        caller = _caller(claims)
+        caller = _caller(claims, self._settings.jwt_scope_prefix)
         self._verified[token] = min(float(claims["exp"]), time.time() + VERIFIED_SECONDS), caller
         return caller
 
@@ -55,15 +56,25 @@ class Tokens:
         if header.get("alg") not in ALGORITHMS:
             raise jwt.InvalidAlgorithmError("it is not signed with a public-key algorithm")
         key = await self._key(header.get("kid"))
-        return jwt.decode(
+        audience, claim = self._settings.jwt_audience, self._settings.jwt_audience_claim
+        claims = jwt.decode(
             token,
             key.key,
             ALGORITHMS,
             issuer=self._settings.jwt_issuer,
-            audience=self._settings.jwt_audience,
-            # An issuer's clock that is a little ahead must not fail fresh tokens.
-            options={"require": ["exp", "iss", "aud"], "verify_iat": False},
+            audience=audience,
+            leeway=EARLY_SECONDS,
+            options={
+                "require": ["exp", "iss", claim],
+                "verify_iat": False,
+                "verify_aud": claim == "aud",
+            },
         )
+        if claim != "aud" and claims[claim] != audience:
+            raise jwt.InvalidAudienceError(f"its `{claim}` is another's")
+        if float(claims["exp"]) <= time.time():  # the leeway is for `nbf` alone
+            raise jwt.ExpiredSignatureError
+        return claims
 
     async def _key(self, key_id: str | None) -> jwt.PyJWK:
         async with self._fetching:
@@ -90,21 +101,33 @@ class Tokens:
         self._fetched_at = time.monotonic()
 
 
-def _caller(claims: dict[str, Any]) -> Caller:
-    words = claims.get("scope", [])
-    words = words.split() if isinstance(words, str) else words
-    networks = claims.get("networks", [])
-    if not _is_names(words) or not (networks == "*" or _is_names(networks)):
+def _caller(claims: dict[str, Any], prefix: str) -> Caller:
+    networks = _words(claims.get("networks", []))
+    if networks is None or _words(claims.get("scope", [])) is None:
         raise Unauthenticated(
-            'The token\'s `scope` must be words, and its `networks` a list of names or "*".'
+            "The token's `scope` and `networks` must be words, as text or a list."
         )
-    scopes = [_SCOPES[word] for word in words if word in _SCOPES]
-    if networks != "*":
+    scopes = _scopes(claims, prefix)
+    names: dict[str, None] | None = None if "*" in networks else dict.fromkeys(networks)
+    if names is not None:
         # ADMIN makes keys, and so could open every network.
         scopes = [Scope.MANAGE if scope is Scope.ADMIN else scope for scope in scopes]
-    names: dict[str, None] | None = None if networks == "*" else dict.fromkeys(networks)
-    return Caller(claims.get("sub", "token"), tuple(dict.fromkeys(scopes)), names)
+    name = claims.get("sub", "token")
+    return Caller(name, tuple(dict.fromkeys(scopes)), names, f"token of {name}")
 
 
-def _is_names(value: object) -> bool:
-    return isinstance(value, list) and all(isinstance(each, str) for each in value)
+def _scopes(claims: dict[str, Any], prefix: str) -> list[Scope]:
+    """From one claim only, so that a user's roles never widen a token that was asked for less."""
+    known = {prefix + scope.name.lower(): scope for scope in Scope}
+    for claim in SCOPE_CLAIMS:
+        if scopes := [known[word] for word in _words(claims.get(claim)) or () if word in known]:
+            return scopes
+    return []
+
+
+def _words(value: object) -> list[str] | None:
+    if isinstance(value, str):
+        return value.replace(",", " ").split()
+    if isinstance(value, list) and all(isinstance(each, str) for each in value):
+        return value
+    return None

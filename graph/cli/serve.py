@@ -19,6 +19,7 @@ from cql.rows import Scope
 from graph.cli.direct import as_administrator, one_line_errors
 from graph.cli.logs import LOGGING
 from graph.clients import demo
+from graph.transport.connections import HttpConnection, SocketConnection
 from graph.transport.health import METRICS_FOLDER
 from resolvers.context import Context
 from resolvers.settings import PREFIX, SQLITE_URL, Settings, load_settings
@@ -104,6 +105,8 @@ def _config(settings: Settings, workers: int) -> uvicorn.Config:
         server_header=False,
         proxy_headers=False,
         lifespan="on",
+        http=HttpConnection,
+        ws=SocketConnection,
         ws_max_size=settings.max_body_bytes,
         # Subscribers share the text of a batch, and compressing it for each would undo that.
         ws_per_message_deflate=False,

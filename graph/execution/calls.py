@@ -15,6 +15,7 @@ from graphql import (
     GraphQLResolveInfo,
     MiddlewareManager,
     get_named_type,
+    is_input_object_type,
     is_scalar_type,
 )
 from strawberry.types.arguments import convert_argument
@@ -22,6 +23,7 @@ from strawberry.types.field import StrawberryField
 
 from graph.schema.build import SCHEMA
 from graph.schema.context import LimitingInfo
+from resolvers.base.threads import LARGE_REQUEST_BYTES, in_thread
 
 _BACK_REFERENCE = "strawberry-definition"
 
@@ -33,9 +35,13 @@ class Call:
         self.attribute = self._declared.python_name
         # None where the field is only the attribute.
         self.function: Any = resolver and resolver.wrapped_func
+        self.attribute_of: type | None = self._declared.metadata.get("attribute_of")
         self.is_async = self._declared.is_async
         self.takes_info = bool(resolver and resolver.info_parameter)
         self._takes_parent = bool(resolver and resolver.parent_parameter)
+        self._takes_inputs = self.is_async and any(
+            is_input_object_type(get_named_type(argument.type)) for argument in field.args.values()
+        )
         self._parameters: dict[str, tuple[str, Callable[[Any], Any] | None]] = {}
         for name, argument in field.args.items():
             declared = argument.extensions[_BACK_REFERENCE]
@@ -67,7 +73,18 @@ class Call:
     def resolve(self, parent: Any, info: GraphQLResolveInfo[Any], /, **given: Any) -> Any:
         if self.function is None:
             return getattr(parent, self.attribute)
-        arguments = self.arguments(given)
+        if self._takes_inputs and info.context.request_bytes > LARGE_REQUEST_BYTES:
+            return self._resolve_large(parent, info, given)
+        return self._call(parent, info, self.arguments(given))
+
+    async def _resolve_large(
+        self, parent: Any, info: GraphQLResolveInfo[Any], given: dict[str, Any]
+    ) -> Any:
+        """Converting a long list of inputs takes seconds."""
+        arguments = await in_thread(info.context.caller.id, partial(self.arguments, given))
+        return await self._call(parent, info, arguments)
+
+    def _call(self, parent: Any, info: GraphQLResolveInfo[Any], arguments: dict[str, Any]) -> Any:
         if self.takes_info:
             arguments["info"] = LimitingInfo(info, self._declared)
         return (

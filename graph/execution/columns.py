@@ -7,7 +7,7 @@ places. Any other exception is a fault of its own, and is not hidden.
 
 import math
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import repeat
 from operator import attrgetter
 from typing import Any, TypeVar
@@ -41,6 +41,10 @@ Plan = Callable[[Sequence[Any]], Sequence[Any]]
 
 class NotPlain(Exception):
     """The selection, or one of its values, needs the stock path."""
+
+
+class NeedsTable(NotPlain):
+    """A field that is mostly an attribute must be read for these rows. Nothing has gone wrong."""
 
 
 def holds_leaves(kind: GraphQLOutputType) -> bool:
@@ -121,6 +125,8 @@ class Planner:
 
     def _reader(self, field: GraphQLField, selected: FieldDetailsList) -> Plan:
         call = CALLS.get(field.resolve)
+        if call and call.attribute_of:
+            return partial(_attributes, call.attribute_of, call.attribute)
         if call is None or call.is_async or call.takes_info:
             raise NotPlain
         read = call.function or attrgetter(call.attribute)
@@ -130,6 +136,12 @@ class Planner:
             given = _or_give_up(get_argument_values, field, node, variables)
             arguments = list(map(repeat, call.in_order(given)))
         return lambda rows: _or_give_up(list, map(read, rows, *arguments))
+
+
+def _attributes(row_type: type, name: str, rows: Sequence[Any]) -> Sequence[Any]:
+    if not set(map(type, rows)) <= {row_type}:
+        raise NeedsTable
+    return list(map(attrgetter(name), rows))
 
 
 def _or_give_up(call: Callable[..., T], *arguments: Any) -> T:

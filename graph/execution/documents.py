@@ -1,7 +1,7 @@
 """From an operation's text to a valid document, within the limits on its shape."""
 
-import asyncio
 from collections.abc import Sequence
+from functools import partial
 
 from cachetools import LRUCache
 from graphql import (
@@ -21,9 +21,12 @@ from msgspec import Struct
 
 from resolvers.base import limits
 from resolvers.base.limits import KIB
+from resolvers.base.threads import in_thread
 from resolvers.errors import LimitExceeded
 
-# In characters of text; a parsed document takes about a hundred bytes for each.
+# About what a parsed document takes.
+BYTES_PER_CHARACTER = 100
+# In characters of text.
 CACHE_SIZE = 256 * KIB
 LONGEST_CACHED = 16 * KIB
 
@@ -42,10 +45,11 @@ class Documents:
             CACHE_SIZE, lambda entry: entry[1]
         )
 
-    async def get(self, text: str) -> DocumentNode:
+    async def get(self, text: str, caller_id: str) -> DocumentNode:
         if cached := self._cache.get(text):
             return cached[0]
-        document = await asyncio.to_thread(self._prepare, text)
+        # In a lane of its own, so that a key's reads do not wait for its large batches.
+        document = await in_thread((caller_id, "documents"), partial(self._prepare, text))
         if len(text) <= LONGEST_CACHED:
             self._cache[text] = document, len(text)
         return document

@@ -19,7 +19,7 @@ from graphql.pyutils import Path, gather_with_cancel
 from msgspec import Raw
 
 from graph.execution.calls import CALLS, DirectCalls
-from graph.execution.columns import NotPlain, Plan, Planner, holds_leaves
+from graph.execution.columns import NeedsTable, NotPlain, Plan, Planner, holds_leaves
 from graph.execution.errors import cause_of
 from graph.schema.context import OperationContext
 from resolvers.base import metrics
@@ -148,8 +148,9 @@ class BudgetedExecutor(Executor[Any]):
         plan = self._plans[key][0]
         try:
             return plan([value])[0] if plan else None
-        except NotPlain:
-            metrics.FAST_PATH_FALLBACKS.inc()
+        except NotPlain as reason:
+            if not isinstance(reason, NeedsTable):
+                metrics.FAST_PATH_FALLBACKS.inc()
             budget.values, budget.bytes = spent
             return None
 

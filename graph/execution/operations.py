@@ -4,8 +4,10 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import aclosing
+from functools import partial
 from inspect import isawaitable
 from typing import Any
+from weakref import WeakValueDictionary
 
 from cachetools import LRUCache
 from graphql import DocumentNode, ExecutionResult, OperationType, get_operation_ast
@@ -14,13 +16,18 @@ from msgspec import Struct, json
 from strawberry.execution.is_awaitable import optimized_is_awaitable
 
 from graph.auth.signin import SignIn
-from graph.execution.documents import Documents, Invalid
+from graph.execution.documents import BYTES_PER_CHARACTER, Documents, Invalid
 from graph.execution.errors import Formatted, format_fault, format_invalid
 from graph.execution.executor import BudgetedExecutor
+from graph.execution.warnings import warnings_of
 from graph.schema.build import SCHEMA
 from graph.schema.context import OperationContext
+from resolvers.arrivals.polling import fell_behind
 from resolvers.base import limits, metrics
-from resolvers.base.access import Caller
+from resolvers.base.access import Caller, id_of
+from resolvers.base.decoding import decoded_size
+from resolvers.base.room import Room
+from resolvers.base.threads import LARGE_REQUEST_BYTES, in_thread
 from resolvers.errors import LimitExceeded, RequestError, Unavailable
 from resolvers.service import Service
 
@@ -45,6 +52,20 @@ class Operation(Struct, frozen=True):
         found = get_operation_ast(self.document, self.request.operation_name)
         return found.operation if found else None
 
+    def kept_bytes(self) -> int:
+        """About how much memory it holds for as long as it runs as a subscription."""
+        if self.size <= limits.TINY_REQUEST_BYTES:
+            return 0
+        size = 2 * self.size + BYTES_PER_CHARACTER * len(self.request.query)
+        if size <= limits.SUBSCRIPTION_BYTES:
+            size += decoded_size(json.encode(self.request))
+        if size > limits.SUBSCRIPTION_BYTES:
+            raise LimitExceeded(
+                f"Once decoded, the subscription is over the limit of "
+                f"{limits.SUBSCRIPTION_BYTES // limits.MIB} MiB. Name fewer sensors, or none."
+            )
+        return size
+
 
 class Operations:
     def __init__(self, service: Service, sign_in: SignIn) -> None:
@@ -54,19 +75,22 @@ class Operations:
         self._documents = Documents(SCHEMA._schema)
         self._subscriptions = 0
         # Subscribers that select alike, and may see the same, share the text of a batch.
-        self._rendered: LRUCache[tuple[object, ...], bytes] = LRUCache(16)
+        self._rendered: LRUCache[tuple[object, ...], bytes] = LRUCache(16, _places_taken)
+        self._rendering: WeakValueDictionary[object, asyncio.Lock] = WeakValueDictionary()
+        # For what subscriptions keep of their requests. None waits, since none ends soon.
+        self._kept = Room(2 * limits.SUBSCRIPTION_BYTES, 3 * limits.SUBSCRIPTION_BYTES, 0)
 
     def close(self) -> None:
         """Ends the subscriptions."""
         self._is_closing = True
 
-    async def prepare(self, request: GraphQLRequest, size: int) -> Operation:
-        return Operation(request, await self._documents.get(request.query), size)
+    async def prepare(self, request: GraphQLRequest, size: int, caller_id: str = "") -> Operation:
+        return Operation(request, await self._documents.get(request.query, caller_id), size)
 
     async def execute(self, operation: Operation, caller: Caller | RequestError) -> bytes:
         """The answer to a query or mutation. Raises if it could not begin."""
         began = time.perf_counter()
-        executor = self._executor(operation, caller)
+        executor = await self._executor(operation, caller)
         answer = await self._finish(executor)
         executor.release()
         kind = executor.operation.operation.value
@@ -83,14 +107,24 @@ class Operations:
         if self._subscriptions >= limits.SUBSCRIPTIONS_AT_ONCE:
             raise Unavailable("The server has as many subscriptions as it can serve. Try again.")
         caller = await self._sign_in.caller(authorization)
-        self._subscriptions += 1
-        try:
-            await first_of(self._pump(operation, caller, send), self._watch(authorization))
-        finally:
-            self._subscriptions -= 1
+        with self._kept.hold(caller.id) as room:
+            await room.grow(operation.kept_bytes())
+            executor = await self._executor(operation, caller)
+            self._subscriptions += 1
+            try:
+                await first_of(
+                    self._pump(operation, executor, send),
+                    self._watch(authorization, executor.context_value),
+                )
+            finally:
+                self._subscriptions -= 1
+                executor.release()
 
-    def _executor(self, operation: Operation, caller: Caller | RequestError) -> BudgetedExecutor:
-        executor = BudgetedExecutor.build(
+    async def _executor(
+        self, operation: Operation, caller: Caller | RequestError
+    ) -> BudgetedExecutor:
+        build = partial(
+            BudgetedExecutor.build,
             SCHEMA._schema,
             operation.document,
             context_value=OperationContext(self._service, caller, operation.size),
@@ -98,6 +132,9 @@ class Operations:
             operation_name=operation.request.operation_name,
             is_awaitable=optimized_is_awaitable,  # type: ignore[arg-type]
         )
+        # It checks the variables, and a long list of inputs takes seconds.
+        is_large = operation.size > LARGE_REQUEST_BYTES
+        executor = await in_thread(id_of(caller), build) if is_large else build()
         if isinstance(executor, list):
             raise Invalid(executor)
         assert isinstance(executor, BudgetedExecutor)
@@ -105,27 +142,34 @@ class Operations:
 
     async def _finish(self, executor: BudgetedExecutor) -> bytes:
         result: Any = executor.execute_operation()
-        if isawaitable(result):
+        context, warnings = executor.context_value, None
+        if isawaitable(result) or context.misses:
             seconds = self._service.settings.max_operation_seconds
             try:
                 async with asyncio.timeout(seconds):
-                    result = await result
+                    result = await result if isawaitable(result) else result
+                    warnings = await warnings_of(context) if context.misses else None
             except TimeoutError:
-                executor.context_value.budget.end("time.")  # stops what is still waiting its turn
+                context.budget.end("time.")  # stops what is still waiting its turn
                 return json.encode({"data": None, "errors": [format_fault(out_of_time(seconds))]})
-        if not result.errors:
-            return json.encode({"data": result.data})
-        return json.encode({"data": result.data, "errors": list(map(format_fault, result.errors))})
+        answer = {"data": result.data}
+        if result.errors:
+            answer["errors"] = list(map(format_fault, result.errors))
+        if warnings:
+            answer["extensions"] = {"warnings": warnings}
+        return json.encode(answer)
 
     async def _pump(
-        self, operation: Operation, caller: Caller, send: Callable[[bytes], Awaitable[None]]
+        self,
+        operation: Operation,
+        executor: BudgetedExecutor,
+        send: Callable[[bytes], Awaitable[None]],
     ) -> None:
-        executor = self._executor(operation, caller)
         stream: Any = create_source_event_stream(executor)
         stream = await stream if isawaitable(stream) else stream
         if isinstance(stream, ExecutionResult):
             raise (stream.errors or [])[0]
-        request = operation.request
+        request, caller = operation.request, executor.context_value.caller
         alike = (
             request.query,
             request.operation_name,
@@ -134,18 +178,38 @@ class Operations:
         )
         async with aclosing(stream):
             async for batch in stream:
-                if (answer := self._rendered.get((batch, alike))) is None:
-                    executor.begin_batch(batch)
-                    answer = self._rendered[batch, alike] = await self._finish(executor)
-                await send(answer)
+                key = (batch, alike)
+                answer = self._rendered.get(key) or await self._render(key, batch, executor)
+                try:
+                    async with asyncio.timeout(limits.SUBSCRIBER_LAG_SECONDS):
+                        await send(answer)
+                except TimeoutError:
+                    raise fell_behind() from None
 
-    async def _watch(self, authorization: str | None) -> None:
+    async def _render(
+        self, key: tuple[object, ...], batch: object, executor: BudgetedExecutor
+    ) -> bytes:
+        """Where the selection reads a table, those who share the text wait for the first."""
+        async with self._rendering.setdefault(key, asyncio.Lock()):
+            if (answer := self._rendered.get(key)) is None:
+                executor.begin_batch(batch)
+                answer = self._rendered[key] = await self._finish(executor)
+            return answer
+
+    async def _watch(self, authorization: str | None, context: OperationContext) -> None:
+        """Ends a subscription even while it waits for its client to read."""
         while not self._is_closing:
             await asyncio.sleep(RECHECK_SECONDS)
+            for check in context.checks:
+                check()
             await self._sign_in.caller(authorization)
         raise Unavailable(
             "The server is stopping. Subscribe again with the last cursor as `after`."
         )
+
+
+def _places_taken(answer: bytes) -> int:
+    return min(16, 1 + len(answer) // limits.MIB)
 
 
 def out_of_time(seconds: float) -> LimitExceeded:

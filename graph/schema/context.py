@@ -1,5 +1,6 @@
 """The contexts that fields get, with look-ups by name sent in batches."""
 
+import asyncio
 from functools import cached_property
 from typing import Any
 
@@ -7,8 +8,8 @@ import strawberry
 from strawberry.dataloader import DataLoader
 from strawberry.types.field import StrawberryField
 
-from cql.rows import NetworkRow, SensorRow
-from resolvers import networks, sensors
+from cql.rows import NetworkRow, Reading, SensorRow
+from resolvers import networks, sensors, temperatures
 from resolvers.context import Context, QueryContext, Reach
 
 
@@ -35,10 +36,22 @@ class OperationContext(Context):
             self._sensor_loaders[network.id] = DataLoader(load)
         return await self._sensor_loaders[network.id].load(name)
 
+    @cached_property
+    def _newest_readings(self) -> dict[tuple[bytes, str], asyncio.Future[Reading | None]]:
+        return {}
+
+    async def newest_reading(self, sensor: SensorRow) -> Reading | None:
+        """One read for a sensor, however many of a batch's readings lead to it."""
+        key = (sensor.network.id, sensor.name)
+        if key not in self._newest_readings:
+            self._newest_readings[key] = asyncio.ensure_future(temperatures.newest(self, sensor))
+        return await self._newest_readings[key]
+
     def forget(self) -> None:
         """Before each mutation or batch, since what was looked up earlier may have changed."""
         vars(self).pop("network_named", None)
         vars(self).pop("_sensor_loaders", None)
+        vars(self).pop("_newest_readings", None)
 
 
 class FieldContext(QueryContext):
@@ -55,6 +68,10 @@ class FieldContext(QueryContext):
     async def sensor_named(self, network: NetworkRow | None, name: str) -> SensorRow | None:
         self._require("sensors_by_network")
         return await self.__operation.sensor_named(network, name)
+
+    async def newest_reading(self, sensor: SensorRow) -> Reading | None:
+        self._require("temperatures_by_sensor")
+        return await self.__operation.newest_reading(sensor)
 
 
 def reach_of(field: StrawberryField) -> Reach:

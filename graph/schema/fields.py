@@ -20,18 +20,20 @@ def field(
     names_network: bool = False,
     is_subscription: bool = False,
     deprecation_reason: str | None = None,
+    attribute_of: type | None = None,
 ) -> Callable[[Resolver], Resolver]:
     """A field with a resolver, which returns rows and not instances of `graphql_type`.
 
     Unless it is a mutation, its context reads `table` and no other. With `names_network` it can
-    also look up the network that an argument names.
+    also look up the network that an argument names. With `attribute_of`, it is only the attribute
+    of its name wherever the parent is exactly of that type, and so keeps the fast path there.
     """
     declare: Any = strawberry.field(
         graphql_type=graphql_type,
         description=description,
         is_subscription=is_subscription,
         deprecation_reason=deprecation_reason,
-        metadata={Reach: Reach(table, names_network)},
+        metadata={Reach: Reach(table, names_network), "attribute_of": attribute_of},
     )
     return declare  # type: ignore[no-any-return]
 

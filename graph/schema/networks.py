@@ -118,6 +118,7 @@ class Network(Node):
         sensors: OfSensors = None,
     ) -> series.Series:
         intervals = series.Intervals(start, stop, every, time_zone)
+        info.context.misses.name_sensors(network, sensors)
         return await series.of_network(info.context, network, intervals, fill_of(fill), sensors)
 
     @field(
@@ -134,6 +135,7 @@ class Network(Node):
         sensors: OfSensors = None,
     ) -> series.Heatmap:
         intervals = series.Intervals(start, stop, every, time_zone)
+        info.context.misses.name_sensors(network, sensors)
         return await series.heatmap(info.context, network, intervals, sensors)
 
     @field(

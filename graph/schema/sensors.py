@@ -1,5 +1,6 @@
 """Sensors."""
 
+from collections.abc import Awaitable
 from typing import TYPE_CHECKING, Annotated
 
 import strawberry
@@ -77,10 +78,21 @@ class Sensor(Node):
     longitude: float | None = attribute("Degrees east, as given or else as last reported.")
     characteristics: list[Characteristic] = attribute("As given to `putSensors`.")
     first_reading_at: DateTime | None = attribute("The time of its oldest temperature.")
-    latest: Temperature | None = attribute("By the reading's own time, not by arrival.")
     last_event_at: DateTime | None = attribute(
         "The time of its newest event, with a temperature or without."
     )
+
+    @field(
+        Temperature | None,
+        "By the reading's own time, not by arrival.",
+        table="temperatures_by_sensor",
+        attribute_of=SensorRow,
+    )
+    @staticmethod
+    def latest(sensor: Parent[SensorRow], info: Info) -> Reading | Awaitable[Reading | None] | None:
+        if isinstance(sensor, temperatures.SensorOfReading):
+            return info.context.newest_reading(sensor)
+        return sensor.latest
 
     @field(Connection[Temperature] | None, "Q4. Its readings.", table="temperatures_by_sensor")
     @staticmethod
@@ -148,7 +160,9 @@ class Sensor(Node):
         after: After = None,
     ) -> Page[EventRow]:
         times, asked = TimeRange.given(start, stop), PageRequest(first, after)
-        return await events.page(info.context, sensor, times, filter, order.is_newest_first, asked)
+        return await events.page(
+            info.context, sensor, times, filter, order.is_newest_first, asked, info.context.misses
+        )
 
     @field(
         Aggregate | None,
@@ -173,4 +187,6 @@ class Sensor(Node):
     ) -> aggregates.Aggregate:
         intervals = series.Intervals(start, stop, every, time_zone)
         asked = [variable.request() for variable in variables]
-        return await aggregates.aggregate(info.context, sensor, intervals, filter, asked)
+        return await aggregates.aggregate(
+            info.context, sensor, intervals, filter, asked, info.context.misses
+        )

@@ -11,6 +11,7 @@ from graph.schema.context import Info
 from graph.schema.fields import attribute, field
 from graph.schema.scalars import DateTime
 from resolvers.base.units import from_celsius
+from resolvers.temperatures import SensorOfReading
 
 if TYPE_CHECKING:
     from graph.schema.sensors import Sensor
@@ -27,7 +28,8 @@ class Temperature:
     )
     @staticmethod
     async def sensor(reading: Parent[Reading], info: Info) -> SensorRow | None:
-        return await info.context.sensor_named(reading.network, reading.sensor_name)
+        sensor = await info.context.sensor_named(reading.network, reading.sensor_name)
+        return SensorOfReading.of(sensor)
 
     timestamp: DateTime = attribute("When it was taken.")
 

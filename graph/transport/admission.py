@@ -1,58 +1,86 @@
-"""How much a worker takes on at once. The rest is refused, and never queued without end."""
+"""How much a worker takes on at once, and how much of that one key may have.
 
-import asyncio
-import time
+A request takes room twice: for its bytes as they arrive, and then for what they decode to. So a
+slow sender holds only what it has sent. Past a limit it waits a little, and is then refused.
+"""
+
+from collections import Counter
+from functools import partial
 from typing import Self
 
 from resolvers.base import limits
-from resolvers.base.limits import KIB
-from resolvers.errors import Unavailable
+from resolvers.base.access import Caller, id_of
+from resolvers.base.decoding import decoded_size
+from resolvers.base.limits import KIB, MIB
+from resolvers.base.room import Hold, Room, overloaded
+from resolvers.base.threads import in_thread
+from resolvers.errors import RequestError
 
-# A decoded body takes some twenty times its size, so few of the largest fit at once.
-LARGEST_BODIES_AT_ONCE = 1.5
+# The server's own buffers hold this much of any request, so it needs no room to arrive.
 FREE_BYTES = 64 * KIB
-PATIENCE_SECONDS = 10
-POLL_SECONDS = 0.02
+# A body that waits for room has about 0.5 MB in those buffers.
+WAITING_BODIES = 64
+# Its bytes, their text, the strings that are decoded from it, and the events' cells.
+COPIES_OF_A_BODY = 4
+# Weighing a larger one could hold up other requests.
+WEIGHED_IN_PLACE_BYTES = MIB
 
 
 class Admission:
     def __init__(self, max_body_bytes: int) -> None:
-        self.requests = 0
-        self.free_bytes = int(LARGEST_BODIES_AT_ONCE * max_body_bytes)
+        largest = max(max_body_bytes, 16 * MIB)
+        self.most_decoded = limits.DECODED_PER_BODY_BYTE * largest
+        self.requests: Counter[str] = Counter()
+        self.total = 0
+        self.arriving = Room(largest // 2, 2 * largest, WAITING_BODIES)
+        self.decoded = Room(2 * largest, 4 * largest)
 
     def ticket(self) -> "Ticket":
         return Ticket(self)
 
 
 class Ticket:
+    """One request's place, from before its sign-in until it has its answer."""
+
     def __init__(self, admission: Admission) -> None:
         self._admission = admission
-        self._held = 0
+        self._holds: list[Hold] = []
+        self.key = ""
 
     def __enter__(self) -> Self:
-        if self._admission.requests >= limits.REQUESTS_AT_ONCE:
-            raise _overloaded()
-        self._admission.requests += 1
+        if self._admission.total >= limits.REQUESTS_AT_ONCE:
+            raise overloaded()
+        self._admission.total += 1
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._admission.requests -= 1
-        self._admission.free_bytes += self._held
+        self._admission.total -= 1
+        if self._holds:
+            self._admission.requests[self.key] -= 1
+            if not self._admission.requests[self.key]:
+                del self._admission.requests[self.key]
+        for hold in self._holds:
+            hold.shrink(0)
 
-    async def hold(self, size: int, patient: bool = True) -> None:
-        """Waits for room for a body of this size in all. A small one never waits."""
-        more = size - FREE_BYTES - self._held
-        if more <= 0:
+    def assign(self, caller: Caller | RequestError) -> None:
+        """Counts it against its key. All requests without one count as one key's."""
+        admission, key = self._admission, id_of(caller)
+        most = limits.REQUESTS_OF_ONE_KEY if key else limits.REQUESTS_WITHOUT_KEY
+        if admission.requests[key] >= most:
+            raise overloaded()
+        admission.requests[key] += 1
+        self.key = key
+        self._holds = [admission.arriving.hold(key), admission.decoded.hold(key)]
+
+    async def arrived(self, size: int) -> None:
+        """Takes room for this many bytes of the body in all."""
+        await self._holds[0].grow(size - FREE_BYTES)
+
+    async def make_room_to_decode(self, body: bytes) -> None:
+        if len(body) <= limits.TINY_REQUEST_BYTES:
             return
-        # Two that each hold a part would only wait for each other.
-        deadline = time.monotonic() + (PATIENCE_SECONDS if patient and not self._held else 0)
-        while self._admission.free_bytes < more:
-            if time.monotonic() >= deadline:
-                raise _overloaded()
-            await asyncio.sleep(POLL_SECONDS)
-        self._admission.free_bytes -= more
-        self._held += more
-
-
-def _overloaded() -> Unavailable:
-    return Unavailable("The server is overloaded. Try again shortly.")
+        weigh = partial(decoded_size, body, self._admission.most_decoded)
+        size = weigh() if len(body) <= WEIGHED_IN_PLACE_BYTES else await in_thread(self.key, weigh)
+        arriving, decoded = self._holds
+        await decoded.grow(size + COPIES_OF_A_BODY * len(body))
+        arriving.shrink(0)

@@ -1,36 +1,51 @@
-"""Reading a request's body, within the limit on its size."""
+"""Reading a request's body, within the limits on its size and its time."""
 
 import asyncio
 import gzip
 import zlib
 from codecs import BOM_UTF8
+from functools import partial
 from io import BytesIO
 from typing import TypeVar
 
 import msgspec
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import Request
 
 from graph.transport.admission import Ticket
 from resolvers.base import limits
 from resolvers.base.access import Caller
 from resolvers.base.limits import KIB, MIB
+from resolvers.base.threads import in_thread
 from resolvers.errors import BadInput, LimitExceeded, RequestError
+from resolvers.settings import Settings
 
 T = TypeVar("T")
 
 # A sender that stalls must not keep its room for ever.
 STALL_SECONDS = 30
+PIECE_BYTES = 256 * KIB
 
 
 class TooLarge(LimitExceeded):
     pass
 
 
+class TooSlow(LimitExceeded):
+    pass
+
+
 class BodyLimit:
-    def __init__(self, max_body_bytes: int, caller: Caller | RequestError) -> None:
+    def __init__(self, settings: Settings, caller: Caller | RequestError) -> None:
+        self.seconds = settings.max_body_seconds
         self._has_key = isinstance(caller, Caller)
-        self.most = (
-            max_body_bytes if self._has_key else min(max_body_bytes, limits.BODY_BYTES_WITHOUT_KEY)
+        self.most = settings.max_body_bytes
+        if not self._has_key:
+            self.most = min(self.most, limits.BODY_BYTES_WITHOUT_KEY)
+
+    def too_slow(self) -> TooSlow:
+        return TooSlow(
+            f"The body took over the time limit of {self.seconds:g} s to arrive "
+            "(ISOTHERM_MAX_BODY_SECONDS). Send it in parts, or gzipped."
         )
 
     def check(self, size: int) -> None:
@@ -45,30 +60,53 @@ class BodyLimit:
 
 
 async def read_body(request: Request, limit: BodyLimit, ticket: Ticket) -> bytes:
+    """The body, once there is room to decode it."""
     encoding = request.headers.get("content-encoding", "identity").lower()
     if encoding not in ("identity", "gzip", "x-gzip"):
         raise BadInput("The only `Content-Encoding` that is understood is gzip.")
-    announced = int(request.headers.get("content-length", 0))
-    limit.check(announced)
-    await ticket.hold(announced)
-    chunks, size = [], 0
-    try:
-        async with asyncio.timeout(STALL_SECONDS) as stall:
-            async for chunk in request.stream():
-                chunks.append(chunk)
-                limit.check(size := size + len(chunk))
-                if size > announced:
-                    await ticket.hold(size)
-                if chunk and size != announced:
-                    stall.reschedule(asyncio.get_running_loop().time() + STALL_SECONDS)
-    except (TimeoutError, ClientDisconnect):
-        raise BadInput("The body stopped before its end. Send it again.") from None
-    body = b"".join(chunks)
+    limit.check(int(request.headers.get("content-length", 0)))
+    body = await _receive(request, limit, ticket)
     if encoding != "identity":
-        body = _gunzip(body, limit.most + 1)
-        limit.check(len(body))
-        await ticket.hold(len(body))
-    return body.removeprefix(BOM_UTF8)
+        body = await _gunzip(body, limit, ticket)
+    body = body.removeprefix(BOM_UTF8)
+    await ticket.make_room_to_decode(body)
+    return body
+
+
+async def _receive(request: Request, limit: BodyLimit, ticket: Ticket) -> bytes:
+    now = asyncio.get_running_loop().time
+    deadline, body = now() + limit.seconds, BytesIO()
+    try:
+        async with asyncio.timeout(min(STALL_SECONDS, limit.seconds)) as timeout:
+            while True:
+                event = await request.receive()
+                if event["type"] == "http.disconnect":
+                    raise TimeoutError
+                body.write(event.pop("body", b""))
+                limit.check(body.tell())
+                await ticket.arrived(body.tell())
+                if not event.get("more_body"):
+                    return body.getvalue()
+                timeout.reschedule(min(now() + STALL_SECONDS, deadline))
+    except TimeoutError:
+        # The event loop's timers may be a millisecond early.
+        if now() > deadline - 0.1:
+            raise limit.too_slow() from None
+        raise BadInput("The body stopped before its end. Send it again.") from None
+
+
+async def _gunzip(packed: bytes, limit: BodyLimit, ticket: Ticket) -> bytes:
+    """A piece at a time, each of which takes room as if it had arrived."""
+    read, body = partial(gzip.GzipFile(fileobj=BytesIO(packed)).read, PIECE_BYTES), BytesIO()
+    try:
+        while True:
+            size = body.write(await in_thread(ticket.key, read))
+            limit.check(body.tell())
+            await ticket.arrived(len(packed) + body.tell())
+            if size < PIECE_BYTES:
+                return body.getvalue()
+    except (OSError, EOFError, zlib.error) as error:
+        raise BadInput(f"The body is not the gzip that its header says: {error}.") from None
 
 
 def decode(decoder: msgspec.json.Decoder[T], text: bytes | str, what: str) -> T:
@@ -82,10 +120,3 @@ def decode(decoder: msgspec.json.Decoder[T], text: bytes | str, what: str) -> T:
         raise BadInput(f"{what} is not UTF-8.") from None
     except msgspec.DecodeError as error:
         raise BadInput(f"{what} cannot be read: {error}.") from None
-
-
-def _gunzip(body: bytes, most: int) -> bytes:
-    try:
-        return gzip.GzipFile(fileobj=BytesIO(body)).read(most)
-    except (OSError, EOFError, zlib.error) as error:
-        raise BadInput(f"The body is not the gzip that its header says: {error}.") from None

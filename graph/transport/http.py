@@ -42,9 +42,10 @@ async def graphql(request: Request) -> Response:
     try:
         with worker.admission.ticket() as ticket:
             caller = await worker.sign_in.caller_or_why_not(request.headers.get("authorization"))
+            ticket.assign(caller)
             asked, size = await _read(request, worker, caller, ticket)
             try:
-                operation = await worker.operations.prepare(asked, size)
+                operation = await worker.operations.prepare(asked, size, ticket.key)
                 return await _answer(request, worker, operation, caller, accepted, media_type)
             except (Invalid, LimitExceeded) as error:
                 if accepted == EVENT_STREAM:
@@ -68,9 +69,9 @@ async def _read(
         )
         return GraphQLRequest(
             given["query"], given.get("operationName") or None, variables, extensions
-        ), 0
+        ), len(request.scope["query_string"])
     try:
-        body = await read_body(request, BodyLimit(worker.settings.max_body_bytes, caller), ticket)
+        body = await read_body(request, BodyLimit(worker.settings, caller), ticket)
     except TooLarge:
         # With a key that failed, that failure is the thing to mend.
         if isinstance(caller, RequestError) and "authorization" in request.headers:

@@ -4,6 +4,7 @@ from msgspec import json
 from starlette.responses import Response
 
 from graph.execution.operations import errors_of
+from graph.transport.bodies import TooSlow
 
 JSON = "application/json"
 
@@ -22,6 +23,8 @@ def refusal(
     error: Exception, status: int | None = None, media_type: str = JSON, **headers: str
 ) -> Response:
     errors = errors_of(error)
+    if isinstance(error, TooSlow):
+        status, headers = 408, {"Connection": "close"}
     status = status or _STATUSES.get(errors[0]["extensions"]["code"], 500)
     return Response(
         json.encode({"errors": errors}), status, _HEADERS.get(status, {}) | headers, media_type

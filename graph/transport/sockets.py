@@ -2,18 +2,21 @@
 
 import asyncio
 from contextlib import suppress
-from typing import Any
+from typing import Annotated, Any
 from urllib.parse import urlsplit
 
 from graphql import OperationType
-from msgspec import Raw, Struct, json
+from msgspec import Meta, Raw, Struct, json
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
-from graph.execution.operations import GraphQLRequest, errors_of
+from graph.execution.operations import GraphQLRequest, Operation, errors_of
+from graph.transport.admission import FREE_BYTES, Ticket
 from graph.transport.bodies import BodyLimit, decode
+from graph.transport.connections import ARRIVED, DRAINED
 from graph.transport.worker import Worker
 from resolvers.base import limits
-from resolvers.base.access import Caller
+from resolvers.base.access import Caller, id_of
+from resolvers.base.room import Hold
 from resolvers.errors import LimitExceeded, RequestError, Unauthenticated, Unavailable
 
 PROTOCOL = "graphql-transport-ws"
@@ -22,7 +25,7 @@ INIT_SECONDS = 10
 
 class _Message(Struct):
     type: str
-    id: str | None = None
+    id: Annotated[str, Meta(max_length=limits.TEXT_LENGTH)] | None = None
     payload: Raw = Raw(b"null")
 
 
@@ -63,7 +66,11 @@ class _Session:
         self._socket = socket
         self._worker = worker
         self._authorization = socket.headers.get("authorization")
-        self._limit = BodyLimit(worker.settings.max_body_bytes, Unauthenticated())
+        self._caller: Caller | RequestError = Unauthenticated()
+        self._limit = BodyLimit(worker.settings, self._caller)
+        # The room of the message that is arriving. An operation's message takes it along.
+        self._arriving = worker.admission.arriving.hold("")
+        self._drained = socket.scope.get("extensions", {}).get(DRAINED)
         self._running: dict[str, asyncio.Task[None]] = {}
 
     async def run(self) -> None:
@@ -74,8 +81,10 @@ class _Session:
         except _Close as close:
             await self._close(close.code, close.reason)
         except RequestError as error:
-            await self._close(1009 if isinstance(error, LimitExceeded) else 4400, str(error))
+            code = 1009 if isinstance(error, LimitExceeded) else 4400
+            await self._close(1013 if isinstance(error, Unavailable) else code, str(error))
         finally:
+            self._arriving.shrink(0)
             for task in self._running.values():
                 task.cancel()
 
@@ -86,17 +95,33 @@ class _Session:
     async def _receive(self) -> _Message:
         """The next message that is no ping or pong."""
         while True:
-            frame = await self._socket.receive()
-            if frame["type"] == "websocket.disconnect":
-                raise WebSocketDisconnect
-            if frame.get("text") is None:
-                raise _Close(4400, "A message must be text")
-            self._limit.check(len(frame["text"]))
-            message = decode(_MESSAGE, frame["text"], "The message")
+            self._arriving.shrink(0)
+            message = decode(_MESSAGE, await self._receive_text(), "The message")
+            if message.type not in ("ping", "pong"):
+                return message
+            message.payload = Raw()  # it may be large, and the next message far off
             if message.type == "ping":
                 await self._send("pong")
-            elif message.type != "pong":
-                return message
+
+    async def _receive_text(self) -> bytes:
+        event = await self._socket.receive()
+        try:
+            async with asyncio.timeout(self._limit.seconds if ARRIVED in event else None):
+                while ARRIVED in event:
+                    # Frames have headers, which the limit does not count.
+                    self._limit.check(event[ARRIVED] - FREE_BYTES)
+                    await self._arriving.grow(event[ARRIVED] - FREE_BYTES)
+                    event = await self._socket.receive()
+        except TimeoutError:
+            raise self._limit.too_slow() from None
+        if event["type"] == "websocket.disconnect":
+            raise WebSocketDisconnect
+        if event.get("text") is None:
+            raise _Close(4400, "A message must be text")
+        text: bytes = event.pop("text").encode()
+        self._limit.check(len(text))
+        await self._arriving.grow(len(text) - FREE_BYTES)
+        return text
 
     async def _initialise(self) -> None:
         try:
@@ -114,8 +139,18 @@ class _Session:
         caller = await self._worker.sign_in.caller_or_why_not(self._authorization)
         if self._authorization and not isinstance(caller, Caller):
             raise _Close(1013 if isinstance(caller, Unavailable) else 4403, str(caller))
-        self._limit = BodyLimit(self._worker.settings.max_body_bytes, caller)
+        self._caller = caller
+        self._limit = BodyLimit(self._worker.settings, caller)
+        self._take_room().shrink(0)
         await self._send("connection_ack")
+
+    def _take_room(self) -> Hold:
+        """The last message's room. The next message has its own."""
+        taken, self._arriving = (
+            self._arriving,
+            self._worker.admission.arriving.hold(id_of(self._caller)),
+        )
+        return taken
 
     async def _handle(self, message: _Message) -> None:
         if message.type == "connection_init":
@@ -133,34 +168,47 @@ class _Session:
             )
             await self._send("error", message.id, errors_of(full))
         else:
-            self._running[message.id] = asyncio.create_task(
-                self._operate(message.id, message.payload)
-            )
+            room = self._take_room()
+            task = asyncio.create_task(self._operate(message.id, message, room))
+            task.add_done_callback(lambda _: room.shrink(0))
+            self._running[message.id] = task
             await asyncio.sleep(0)  # it takes its ticket before the next message is read
 
-    async def _operate(self, operation_id: str, payload: Raw) -> None:
+    async def _operate(self, operation_id: str, message: _Message, room: Hold) -> None:
         async def send_result(result: bytes) -> None:
             await self._send("next", operation_id, Raw(result))
 
         worker, errors = self._worker, None
         try:
             with worker.admission.ticket() as ticket:
-                await ticket.hold(len(payload), patient=False)
-                request = decode(_REQUEST, bytes(payload), "The payload")
-                operation = await worker.operations.prepare(request, len(payload))
+                ticket.assign(self._caller)
+                operation = await self._prepare(message, ticket, room)
                 if operation.type is not OperationType.SUBSCRIPTION:
                     caller = await worker.sign_in.caller_or_why_not(self._authorization)
-                    await send_result(await worker.operations.execute(operation, caller))
+                    answer = await worker.operations.execute(operation, caller)
             if operation.type is OperationType.SUBSCRIPTION:
                 await worker.operations.subscribe(operation, self._authorization, send_result)
+            else:
+                # Its payload has no room any more, and the client may be slow to read.
+                del operation
+                await send_result(answer)
         except Exception as error:
             errors = errors_of(error)
         del self._running[operation_id]
         await self._send("error" if errors else "complete", operation_id, errors)
 
+    async def _prepare(self, message: _Message, ticket: Ticket, room: Hold) -> Operation:
+        payload, message.payload = bytes(message.payload), Raw()
+        await ticket.make_room_to_decode(payload)
+        room.shrink(0)
+        request = decode(_REQUEST, payload, "The payload")
+        return await self._worker.operations.prepare(request, len(payload), ticket.key)
+
     async def _send(
         self, kind: str, operation_id: str | None = None, payload: object = None
     ) -> None:
+        if self._drained:
+            await self._drained()  # before it has a copy of its own of a batch that many share
         fields = {"type": kind, "id": operation_id, "payload": payload}
         text = json.encode({name: value for name, value in fields.items() if value is not None})
         # Once the client has gone, the loop that receives ends the session.

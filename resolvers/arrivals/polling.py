@@ -72,13 +72,13 @@ class Feed:
             if self._is_gone:
                 raise NotFound(f"The network {self._network.name!r} has been deleted.")
             await self._news.wait()
-        if self.end - number > len(self._recent):
-            raise LimitExceeded(
-                f"This subscriber fell behind by more than the limit of "
-                f"{limits.SUBSCRIBER_LAG_READINGS:,} readings or {limits.SUBSCRIBER_LAG_SECONDS} s."
-                " Subscribe again with `after` set to its last cursor."
-            )
+        self.check_kept(number)
         return self._recent[number - self.end]
+
+    def check_kept(self, number: int) -> None:
+        """Raises if the step that a subscriber needs next has been dropped."""
+        if self.end - number > len(self._recent):
+            raise fell_behind()
 
     async def _run(self) -> None:
         while not self._is_gone:
@@ -133,3 +133,11 @@ class Feeds:
             feed.subscribers -= 1
             if not feed.subscribers:
                 self.running.pop(network.id).stop()
+
+
+def fell_behind() -> LimitExceeded:
+    return LimitExceeded(
+        f"This subscriber fell behind by more than the limit of "
+        f"{limits.SUBSCRIBER_LAG_READINGS:,} readings or {limits.SUBSCRIBER_LAG_SECONDS} s. "
+        "Subscribe again with `after` set to its last cursor."
+    )

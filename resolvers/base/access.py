@@ -3,7 +3,7 @@
 from msgspec import Struct, json, structs
 
 from cql.rows import NetworkRow, Scope
-from resolvers.errors import Forbidden
+from resolvers.errors import Forbidden, RequestError
 
 _IMPLIED_BY = {
     Scope.READ: (Scope.READ, Scope.MANAGE, Scope.ADMIN),
@@ -18,6 +18,8 @@ class Caller(Struct, frozen=True):
     scopes: tuple[Scope, ...]
     # Name to ID; a token's networks have names only. None: all.
     network_ids: dict[str, bytes] | dict[str, None] | None
+    # Tells keys apart, as names do not, so that each has its own share of a worker.
+    id: str = "admin"
 
     def require(self, scope: Scope | None) -> None:
         """None: any key will do."""
@@ -31,12 +33,17 @@ class Caller(Struct, frozen=True):
             raise Forbidden("This needs a key that is tied to no network.")
 
     def view(self) -> bytes:
-        """Equal for callers that may see the same: every field but the name, later ones too."""
-        return json.encode(structs.replace(self, name=""), order="deterministic")
+        """Equal for callers that may see the same: all but who they are, later fields too."""
+        return json.encode(structs.replace(self, name="", id=""), order="deterministic")
 
     def sees(self, network: NetworkRow) -> bool:
         ids = self.network_ids
         return ids is None or (network.name in ids and ids[network.name] in (None, network.id))
+
+
+def id_of(caller: Caller | RequestError) -> str:
+    """Empty for a request without a valid key."""
+    return caller.id if isinstance(caller, Caller) else ""
 
 
 ADMINISTRATOR = Caller("admin", tuple(Scope), None)

@@ -86,6 +86,11 @@ def _timespan(token: Token) -> int:
 def event_reference(token: Token) -> Typed:
     if is_time(token):
         return Typed(Type.DATETIME, lambda time, columns: time * 1000)
+    return _column(*property_of(token))
+
+
+def property_of(token: Token) -> tuple[str, PropertyType]:
+    """The name and the type that a reference spells."""
     steps = _STEP.findall(token)
     words = [word for word, _ in steps]
     if not steps:
@@ -102,8 +107,8 @@ def event_reference(token: Token) -> Typed:
         raise Fault(token, "a dynamic column cannot be referred to; read it from `columns`")
     if type is None:
         _refuse_column_name(keys, token)
-        return _column(join_name(keys), PropertyType.DOUBLE)
-    return _column(join_name(keys[:-1]), type)
+        return join_name(keys), PropertyType.DOUBLE
+    return join_name(keys[:-1]), type
 
 
 def is_time(reference: str) -> bool:

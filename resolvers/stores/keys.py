@@ -52,7 +52,7 @@ class KeyStore:
             raise Unauthenticated("The key is unknown, or has been revoked.")
         if key.expires_at is not None and key.expires_at <= clock.now_ms():
             raise Unauthenticated("The key has expired. Ask for a new one.")
-        return Caller(key.name, key.scopes, key.network_ids)
+        return Caller(key.name, key.scopes, key.network_ids, key.id)
 
     async def is_empty(self) -> bool:
         return not await self._engine.read(API_KEYS, ONE_BUCKET, EVERYTHING, 1)

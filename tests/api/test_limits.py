@@ -1,14 +1,11 @@
 """Past each limit the refusal names it, and just under it the request works."""
 
-import asyncio
 import gzip
 import json
 
 import pytest
 
-from graph.transport import admission
 from resolvers.base import limits
-from resolvers.errors import Unavailable
 from tests.support.api import INGEST, eventually
 from tests.support.inside import inside
 from tests.support.readings import at, codes, reading
@@ -213,22 +210,3 @@ def test_a_full_network_rejects_new_sensors_and_lists_no_more_columns(api, serve
     refused(put, "sensors")
     assert len(api.every(network, None, "properties", "name")) == 3
     assert len(api.every(network, "c", "events", "columns")[0]["columns"]) == 4
-
-
-def test_overload_is_refused_and_small_requests_pass_large_ones(monkeypatch):
-    monkeypatch.setattr(limits, "REQUESTS_AT_ONCE", 3)
-    monkeypatch.setattr(admission, "PATIENCE_SECONDS", 0.05)
-    gate = admission.Admission(2**20)
-
-    async def crowd():
-        with gate.ticket() as first, gate.ticket() as second, gate.ticket() as small:
-            await first.hold(2**20)
-            await small.hold(1000)
-            with pytest.raises(Unavailable):
-                await second.hold(2**20)
-            with pytest.raises(Unavailable), gate.ticket():
-                pass
-        with gate.ticket() as later:
-            await later.hold(2**20)
-
-    asyncio.run(crowd())

@@ -50,6 +50,8 @@ WITH_CONTEXT = {
     for place, declared in DECLARED.items()
     if declared.base_resolver and declared.base_resolver.info_parameter
 }
+# From its parent, the way on which a field reads at all.
+DETOURS = {("Sensor", "latest"): "temperatures { nodes { sensor { %s } } }"}
 SCALARS = {"Int": "1", "Float": "1", "Boolean": "true", "Duration": '"PT1H"'}
 
 
@@ -85,7 +87,7 @@ def ways_to_fields(known):
             call = f"{name}({given})" if given else name
             child = get_named_type(each.type)
             selection = call if is_leaf_type(child) else f"{call} {{ __typename }}"
-            yield (parent.name, name), around, selection
+            yield (parent.name, name), around % DETOURS.get((parent.name, name), "%s"), selection
             # A look-up by name would be remembered, and hide the read of a field below it.
             is_way_down = name not in ("network", "sensor", "regions")
             # What is only previewed belongs to no network.

@@ -81,12 +81,49 @@ def test_a_token_signs_in(signing_in, kid):
         {"aud": "another"},
         {"aud": None},
         {"iss": "https://another.example"},
-        {"networks": "one-name"},
+        {"networks": 7},
+        {"scope": {"isotherm:read": True}},
+        {"aud": None, "client_id": AUDIENCE},
     ],
     ids=lambda flaw: "-".join(flaw),
 )
 def test_a_flawed_token_is_refused(signing_in, flaw):
     assert answer(signing_in, token(**flaw))["errors"][0]["extensions"]["code"] == "UNAUTHENTICATED"
+
+
+@pytest.mark.parametrize(
+    ("claims", "scopes", "networks"),
+    [
+        ({"scope": None, "scp": "User.Read isotherm:read"}, ["READ"], None),
+        ({"scope": None, "scp": ["openid", "isotherm:ingest"]}, ["INGEST"], None),
+        ({"scope": None, "scp": "User.Read", "roles": ["isotherm:manage"]}, ["MANAGE"], None),
+        ({"scope": "openid", "permissions": ["isotherm:read"], "roles": {}}, ["READ"], None),
+        ({"scope": "isotherm:read", "permissions": ["isotherm:admin"]}, ["READ"], None),
+        ({"scope": "https://another.example/isotherm:admin"}, [], None),
+        ({"scope": "isotherm:admin", "networks": ["*"]}, ["ADMIN"], None),
+        ({"scope": "isotherm:admin", "networks": "home"}, ["MANAGE"], ["home"]),
+        ({"networks": "home, barn"}, ["READ"], ["home", "barn"]),
+    ],
+    ids=str,
+)
+def test_claims_are_read_as_issuers_write_them(signing_in, claims, scopes, networks):
+    viewer = answer(signing_in, token(**claims))["data"]["viewer"]
+    assert (viewer["scopes"], viewer["networks"]) == (scopes, networks)
+
+
+def test_a_token_may_be_a_little_early_but_never_late(signing_in):
+    assert "errors" not in answer(signing_in, token(nbf=time.time() + 30))
+    assert "not yet valid" in str(answer(signing_in, token(nbf=time.time() + 300)))
+    assert "expired" in str(answer(signing_in, token(exp=time.time() - 2)))
+
+
+def test_cognitos_tokens_work_by_two_settings(signing_in, tmp_path):
+    settings = {"jwt_audience_claim": "client_id", "jwt_scope_prefix": "isotherm/"}
+    access = {"aud": None, "client_id": AUDIENCE, "scope": "isotherm/read other/admin"}
+    with Server(tmp_path, **signing_in.settings | settings) as server:
+        assert answer(server, token(**access))["data"]["viewer"]["scopes"] == ["READ"]
+        for flaw in ({"client_id": "another"}, {"client_id": None, "aud": AUDIENCE}):
+            assert "client_id" in answer(server, token(**access | flaw))["errors"][0]["message"]
 
 
 def test_its_claims_name_its_networks_and_none_means_none(signing_in):

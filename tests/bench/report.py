@@ -37,6 +37,8 @@ WORKER_MEGABYTES = 300
 MEMORY_GROWTH = 1.05
 READ_GROWTH = 1.2
 SHARE_IN_TIME = 0.99
+NEIGHBOUR_SECONDS = 2
+DISTURBED_MEGABYTES = 400
 
 
 @dataclass
@@ -141,6 +143,9 @@ def _megabytes(value, is_worker=True):
 def _checks(results):
     rows = [["Check", "Engine", "Result"]]
     for (engine, name), result in results.checks.items():
+        if name == "neighbours":
+            rows += [[f"{name}: {n}", TITLES[engine], _disturbance(d)] for n, d in result.items()]
+            continue
         if name == "memory":
             short, long = result
             text = f"{_megabytes(short)} MB; ten times as long, {_megabytes(long)} MB"
@@ -153,6 +158,17 @@ def _checks(results):
             text += f"; 99% within {seconds:.2f} s; {_megabytes(megabytes)} MB"
         rows.append([name, TITLES[engine], text])
     return rows
+
+
+def _disturbance(found):
+    endings = ", ".join(f"{count} {ending}" for ending, count in sorted(found.endings.items()))
+    parts = {
+        f"slowest {found.slowest_seconds:.2f} s": found.slowest_seconds <= NEIGHBOUR_SECONDS,
+        f"{found.failed} failed": not found.failed,
+        f"{found.megabytes:,.0f} MB": found.megabytes < DISTURBED_MEGABYTES,
+        f"its own: {endings}": not found.endings.keys() & {"INTERNAL", "500"},
+    }
+    return "; ".join(_verdict(text, is_met) for text, is_met in parts.items())
 
 
 def _failures(results):

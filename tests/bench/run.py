@@ -8,7 +8,7 @@ from itertools import count, groupby
 
 import click
 
-from tests.bench import growth, measure, subscribers
+from tests.bench import growth, measure, neighbours, subscribers
 from tests.bench.peers.driver import BareDriver
 from tests.bench.peers.influxdb import InfluxDB
 from tests.bench.peers.isotherm import Isotherm, IsothermOnCassandra
@@ -29,7 +29,7 @@ PEERS = {
     "postgraphile": PostGraphile,
     "influxdb": InfluxDB,
 }
-CHECKS = "memory", "growth", "subscribers", "broadcast"
+CHECKS = "memory", "growth", "subscribers", "broadcast", "neighbours"
 # KairosDB's batches would fill the log with warnings, which costs the node time.
 NODE_SETTINGS = {
     "batch_size_warn_threshold": "50KiB",
@@ -92,6 +92,9 @@ class Run:
                 self._keep(self.results.figures, name, workload, figure)
 
     def _check(self, check, engine):
+        if check == "neighbours":
+            unstarted = self._new(engine)
+            return neighbours.disturbances(unstarted.folder, unstarted.database())
         with self._new(engine) as peer:
             if check == "memory":
                 return growth.memory(peer, self._plan)

@@ -28,8 +28,42 @@ const INGEST = graphql(`
   }
 `);
 
+const SETTLE = graphql(`
+  mutation Settle($network: String!) {
+    ingest(network: $network, payload: [], settle: true) { accepted }
+  }
+`);
+
 const NOW = graphql(`
   query Now($network: String!) { network(name: $network) { id arrivals { cursor } } }
+`);
+
+const VALUE = graphql(`
+  query Value($network: String!) {
+    network(name: $network) {
+      id
+      mapping { unit }
+      sensors { nodes { id latest { value(unit: FAHRENHEIT) } } }
+    }
+  }
+`);
+
+const TIME = graphql(`
+  query Time($network: String!) {
+    network(name: $network) {
+      id
+      mapping { timeZone }
+      sensors { nodes { id latest { timestamp } } pageInfo { hasNextPage } }
+    }
+  }
+`);
+
+const LATEST = graphql(`
+  subscription Latest($network: String!, $after: String) {
+    temperatures(network: $network, after: $after) {
+      readings { sensor { id latest { timestamp value } } }
+    }
+  }
 `);
 
 function send(temperature: number) {
@@ -76,6 +110,30 @@ const scenarios: Record<string, () => Promise<unknown>> = {
     await send(3);
     await until(() => seen.has(3));
     return { seen: [...seen].sort(), connections: sockets.length };
+  },
+
+  async watching() {
+    await send(1);
+    await client.mutate({ mutation: SETTLE, variables: { network } });
+    const [warnings, fetched] = [[] as unknown[], globalThis.fetch];
+    let [requests, value, time] = [0, 0, ""];
+    console.warn = (...parts) => warnings.push(parts[0]);
+    globalThis.fetch = (...call) => (requests++, fetched(...call));
+    client.watchQuery({ query: VALUE, variables: { network } }).subscribe(({ data }) => {
+      value = data?.network?.sensors?.nodes?.[0]?.latest?.value ?? value;
+    });
+    client.watchQuery({ query: TIME, variables: { network } }).subscribe(({ data }) => {
+      time = data?.network?.sensors?.nodes?.[0]?.latest?.timestamp ?? time;
+    });
+    await until(() => requests > 20 || Boolean(value && time));
+    await new Promise((resolve) => setTimeout(resolve, 500));
+    const before = { requests, value, time };
+
+    const variables = { network, after: await cursorForNow() };
+    client.subscribe({ query: LATEST, variables }).subscribe(() => {});
+    await send(2);
+    await until(() => requests > 200 || (value !== before.value && time !== before.time));
+    return { before, after: { value, time }, warnings };
   },
 
   async events() {

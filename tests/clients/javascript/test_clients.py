@@ -79,5 +79,13 @@ def test_apollo_gets_live_readings_and_resumes_after_a_break(drive, api):
     assert drive("websocket", api.create_network()) == {"seen": [1, 2, 3], "connections": 2}
 
 
+def test_apollo_watches_different_fields_of_one_reading_and_follows_the_newest(drive, api):
+    assert drive("watching", api.create_network()) == {
+        "before": {"requests": 2, "value": 33.8, "time": "2025-03-01T10:00:01.000Z"},
+        "after": {"value": 35.6, "time": "2025-03-01T10:00:02.000Z"},
+        "warnings": [],
+    }
+
+
 def test_graphql_sse_gets_what_came_while_it_was_away(drive, api):
     assert drive("events", api.create_network()) == [1, 2]

@@ -1,0 +1,51 @@
+"""What JSON would take in memory once decoded, told from its text.
+
+16 MiB of `{},` decode to 400 MB, in one call that nothing interrupts. Marks are counted inside
+strings too, since a string may hold JSON that is decoded in its turn.
+"""
+
+import math
+import re
+
+import numpy as np
+
+from resolvers.base.limits import MIB
+from resolvers.errors import LimitExceeded
+
+# What CPython spends on an object, an array, each of a string's two quotes, and any other value.
+_BYTES = {"{": 200, "[": 96, '"': 32, ",": 40}
+# A string can spell those marks as \u007b, \u005b and \u002c, and a line's end parts values too.
+_ESCAPES = {b"\\u007": 200, b"\\u005": 96, b"\\u002": 40, b"\\n": 16}
+_KEY = re.compile(rb'"[^"]{0,32}":')
+# The decoder keeps one string for each of about this many short keys, however often they occur.
+_SHARED_KEYS = 400
+
+
+def decoded_size(text: bytes, most: float = math.inf) -> int:
+    """An estimate, which is seldom too low. Raises if it is over `most`."""
+    characters = np.frombuffer(text, np.uint8)
+    size = sum(
+        each * int(np.count_nonzero(characters == ord(mark))) for mark, each in _BYTES.items()
+    )
+    if b"\\" in text:
+        size += sum(each * text.count(escape) for escape, each in _ESCAPES.items())
+    if size > most and size - 2 * _BYTES['"'] * text.count(b'":') <= most:
+        size -= 2 * _BYTES['"'] * _repeated_keys(text)
+    if size > most:
+        raise LimitExceeded(
+            f"The JSON has too many values: decoded, it would be over the limit of {most / MIB:g} "
+            "MiB. Send it in parts."
+        )
+    return size
+
+
+def _repeated_keys(text: bytes) -> int:
+    """How many keys the text has, if they are few enough to be shared. Otherwise none."""
+    count, distinct = 0, set()
+    for start in range(0, len(text), MIB):
+        found = _KEY.findall(text, start, start + MIB)
+        count += len(found)
+        distinct.update(found)
+        if len(distinct) > _SHARED_KEYS:
+            return 0
+    return count

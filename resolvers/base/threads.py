@@ -1,0 +1,29 @@
+"""Slow work off the event loop, without letting one key fill the worker's few threads."""
+
+import asyncio
+from collections.abc import Callable, Hashable
+from typing import TypeVar
+from weakref import WeakValueDictionary
+
+from resolvers.base.limits import KIB
+
+T = TypeVar("T")
+
+# The work on a smaller one is over before it has held up another.
+LARGE_REQUEST_BYTES = 256 * KIB
+
+_lanes: WeakValueDictionary[Hashable, asyncio.Lock] = WeakValueDictionary()
+
+
+async def in_thread(lane: Hashable, work: Callable[[], T]) -> T:
+    """The work of one lane, which is usually a caller's ID, runs one piece at a time."""
+    async with _lanes.setdefault(lane, asyncio.Lock()):
+        running = asyncio.get_running_loop().run_in_executor(None, work)
+        try:
+            return await asyncio.shield(running)
+        except asyncio.CancelledError:
+            # A thread cannot be stopped, so its turn and its room are kept until it ends.
+            await asyncio.gather(running, return_exceptions=True)
+            raise
+        finally:
+            del running  # an error would otherwise keep this frame, and so its payload, in a cycle
