@@ -1,20 +1,18 @@
-"""The time, ID, unit and location that go best with a source of temperatures."""
+"""The time, ID and location that go best with a source of temperatures."""
 
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import UTC
-from statistics import median
 
-from cql.rows import Unit
 from resolvers.base import limits
 from resolvers.flattening.names import STAR
 from resolvers.flattening.patterns import fitting_patterns
 from resolvers.flattening.plan import ID_PROPERTIES
 from resolvers.flattening.suggesting import signs
 from resolvers.flattening.suggesting.table import Column, Table
-from resolvers.flattening.times import parse_date_and_time, read_time
+from resolvers.flattening.times import parse_by_pattern, parse_date_and_time, read_time
 from resolvers.flattening.values import as_number, as_text
-from resolvers.timeline.zones import is_zone
+from resolvers.timeline.zones import is_zone, offset_ms
 
 _TIMES_TRIED = 20
 _IDS_TRIED = 30
@@ -34,7 +32,8 @@ def times(table: Table, now: int) -> list[Time]:
     for column in table.columns:
         values = list(column.values.values())
         tried = values[:: len(values) // _TIMES_TRIED + 1]
-        score = signs.time_score(column.words, is_number=as_number(values[0]) is not None)
+        is_number = as_number(values[0]) is not None and column.keys[-1] is not STAR
+        score = signs.time_score(column.words, is_number=is_number)
         if column.index is not None or score < _ENOUGH:
             continue
         # Nearness to the reading is no merit in a time of arrival.
@@ -57,21 +56,45 @@ def _are_times(values: list[object], pattern: str | None, now: int) -> bool:
     return good * 2 > len(values)
 
 
-def zone(table: Table, time: Time | None) -> str:
-    """A zone that the sample names, if its times need one."""
-    if time and "utc" not in time.column.name.lower():
-        moment = parse_date_and_time(str(next(iter(time.column.values.values()))))
-        if time.pattern or (moment and not moment.tzinfo):
-            for column in table.columns:
-                name, *others = set(column.values.values())
-                if not others and "/" in str(name) and is_zone(str(name)):
-                    return str(name)
-    return "UTC"
+def zone(table: Table, time: Time | None) -> str | None:
+    """The zone of its times, if they have one or the sample states it."""
+    if not time or "utc" in time.column.words[-1].lower():
+        return "UTC"
+    text = str(next(iter(time.column.values.values())))
+    moment = parse_by_pattern(text, time.pattern) if time.pattern else None
+    moment = moment or parse_date_and_time(text) or parse_date_and_time(f"{text}T00:00")
+    if not moment or moment.tzinfo:
+        return "UTC"
+    stated = [name for column in table.columns if (name := _zone_in(column))]
+    # An offset holds for one season only.
+    return max(stated, key=lambda name: "/" in name, default=None)
+
+
+def _zone_in(column: Column) -> str | None:
+    value, *others = set(column.values.values())
+    is_named = signs.is_zone_key(column.words[-1])
+    if is_named and type(value) is int and (value == 0 or abs(value) >= 1800):  # in seconds
+        value = f"{'-' if value < 0 else '+'}{abs(value) // 3600:02}:{abs(value) // 60 % 60:02}"
+    if others or not isinstance(value, str) or not is_zone(value):
+        return None
+    if value in ("UTC", "GMT", "+00:00"):
+        return "UTC" if is_named else None
+    # EST is a name in the zone database too, but one that knows no summer.
+    return value if "/" in value or (is_named and offset_ms(value) is not None) else None
 
 
 def ids(table: Table, time: Time | None) -> list[list[Column]]:
     """Best first: each likely ID, with what more it takes to tell the sensors apart."""
-    usable = [
+    usable = possible_ids(table, time)
+    scores = {column: id_score(table, time, column) for column in usable}
+    ranked = sorted(usable, key=lambda column: -scores[column])[:_IDS_TRIED]
+    scores = {column: scores[column] for column in ranked if scores[column] > 0}
+    starts = [[column] for column in ranked[:2] if scores.get(column, 0) >= _ENOUGH] or [[]]
+    return [_completed(table, time, start + _qualifiers(start, ranked), scores) for start in starts]
+
+
+def possible_ids(table: Table, time: Time | None) -> list[Column]:
+    return [
         column
         for column in table.columns
         if column.index is None
@@ -79,11 +102,6 @@ def ids(table: Table, time: Time | None) -> list[list[Column]]:
         and table.coverage(column) > 0.5
         and _could_be_ids(column)
     ]
-    scores = {column: _id_score(table, time, column) for column in usable}
-    ranked = sorted(usable, key=lambda column: -scores[column])[:_IDS_TRIED]
-    scores = {column: scores[column] for column in ranked if scores[column] > 0}
-    starts = [[column] for column in ranked[:2] if scores.get(column, 0) >= _ENOUGH] or [[]]
-    return [_completed(table, time, start + _qualifiers(start, ranked), scores) for start in starts]
 
 
 def _could_be_ids(column: Column) -> bool:
@@ -91,7 +109,7 @@ def _could_be_ids(column: Column) -> bool:
     return bool not in kinds and kinds != {float}
 
 
-def _id_score(table: Table, time: Time | None, column: Column) -> float:
+def id_score(table: Table, time: Time | None, column: Column) -> float:
     values = list(column.values.values())
     label = table.source.label
     if column.keys[-1] is STAR:
@@ -145,35 +163,6 @@ def _clashes(table: Table, time: Time | None, columns: list[Column]) -> int:
         moment = time.column.values.get(row) if time else reading.leaf.place[0]
         seen[moment, *(column.values.get(row) for column in columns)].add(reading.number)
     return sum(len(numbers - {None}) - 1 for numbers in seen.values() if numbers != {None})
-
-
-def units(table: Table) -> list[Unit]:
-    """One unit where the sample states it, else those that its values allow, best first."""
-    if stated := next((row.unit for row in table.rows if row.unit), None) or _unit_nearby(table):
-        return [stated]
-    typical = median([row.number for row in table.rows if row.number is not None] or [0])
-    keys = [key for column in table.columns for key in column.words[-2:]]
-    if 230 <= typical <= 330:
-        return [Unit.KELVIN, Unit.CELSIUS]
-    is_air = any(map(signs.is_climate, keys))
-    if any(map(signs.is_imperial, [*keys, *table.rows[0].leaf.keys])) or (
-        is_air and 50 <= typical <= 130
-    ):
-        return [Unit.FAHRENHEIT, Unit.CELSIUS]
-    return [Unit.CELSIUS, Unit.FAHRENHEIT] if typical > 30 else [Unit.CELSIUS]
-
-
-def _unit_nearby(table: Table) -> Unit | None:
-    for column in sorted(table.columns, key=table.shared_keys, reverse=True):
-        text = next(iter(column.values.values()))
-        if isinstance(text, str) and any(map(signs.is_unit_key, column.words[-2:])):
-            is_beside = table.shared_keys(column) == len(column.keys) - 1
-            is_about_it = is_beside or any(map(signs.says_temperature, column.words[-2:]))
-            if (is_about_it or len(text) > 1) and (unit := signs.unit_in(text)):
-                return unit
-    names = [key for key in table.source.keys if key is not STAR]
-    names += [label.text for label in table.rows[0].labels]
-    return next(filter(None, map(signs.unit_in, filter(signs.says_temperature, names))), None)
 
 
 def location(table: Table) -> tuple[str, str] | tuple[None, None]:

@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import Any
 
-from resolvers.flattening.names import STAR, Key, join_name, quote, spell_key
+from resolvers.flattening.names import STAR, Key, quote
 from resolvers.flattening.suggesting.sample import Leaf, Place
-from resolvers.flattening.suggesting.sources import Source
+from resolvers.flattening.suggesting.sources import Label, Reading, Source
+from resolvers.flattening.suggesting.steps import extended, own_key, spelled, without_unrolling
 
 _ROWS = 120
 
@@ -15,6 +16,7 @@ _ROWS = 120
 @dataclass(slots=True, eq=False)
 class Column:
     keys: tuple[Key, ...]
+    path: str
     # Where it is an element of a short array of plain values.
     index: int | None = None
     # By row.
@@ -22,7 +24,7 @@ class Column:
 
     @property
     def name(self) -> str:
-        return join_name(self.keys) + ("" if self.index is None else f"[{self.index}]")
+        return self.path + ("" if self.index is None else f"[{self.index}]")
 
     @property
     def words(self) -> tuple[str, ...]:
@@ -33,6 +35,8 @@ class Table:
     def __init__(self, source: Source, leaves: list[Leaf]) -> None:
         self.source = source
         self.rows = source.readings[:_ROWS]
+        # The first row's value is the one that a path is written for.
+        self.rows.sort(key=lambda reading: reading.number is None)
         self._star = source.keys.index(STAR) if STAR in source.keys else None
         self._members = {self._member(reading.leaf) for reading in source.readings}
         self._columns: dict[tuple[tuple[Key, ...], int | None], Column] = {}
@@ -44,7 +48,9 @@ class Table:
         for row, reading in enumerate(self.rows):
             place = reading.leaf.place
             if self._star is not None:
-                self._put(source.keys[: self._star + 1], None, row, reading.leaf.keys[self._star])
+                *outer, member = reading.leaf.keys[: self._star + 1]
+                column = self._column((*outer, STAR), spelled((*outer, str(member)), self._star))
+                column.values[row] = str(member)
             for length in range(1, len(place) + 1):
                 for leaf in by_scope.get(place[:length], [])[:200]:
                     self._add(leaf, row)
@@ -66,41 +72,58 @@ class Table:
 
     def _add(self, leaf: Leaf, row: int) -> None:
         keys: tuple[Key, ...] = leaf.keys
-        if self._star is not None and self._is_starred(leaf):
-            keys = (*keys[: self._star], STAR, *keys[self._star + 1 :])
+        star = self._star if self._is_starred(leaf) else None
+        if star is not None:
+            keys = (*keys[:star], STAR, *keys[star + 1 :])
         last = leaf.place[-1]
         if keys != self.source.keys:
-            self._put(keys, last if isinstance(last, int) else None, row, leaf.value)
+            index = last if isinstance(last, int) else None
+            column = self._columns.get((keys, index))
+            column = column or self._column(keys, spelled(leaf.keys, star), index)
+            column.values[row] = leaf.value
 
-    def _put(self, keys: tuple[Key, ...], index: int | None, row: int, value: object) -> None:
-        if (keys, index) not in self._columns:
-            self._columns[keys, index] = Column(keys, index)
-        self._columns[keys, index].values[row] = value
+    def _column(self, keys: tuple[Key, ...], path: str, index: int | None = None) -> Column:
+        return self._columns.setdefault((keys, index), Column(keys, path, index))
 
     def shared_keys(self, column: Column) -> int:
         """How far the column's path runs along the temperature's."""
         pairs = zip(column.keys, self.source.keys, strict=False)
         return len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
 
+    def holds(self, reading: Reading, depth: int) -> bool:
+        """Whether the events, which are unrolled this deep, each have their own such value."""
+        if self._star is not None and not self._is_starred(reading.leaf):
+            return False
+        pairs = zip(reading.leaf.keys[:depth], self.source.keys, strict=False)
+        is_along = all(own in (key, STAR) for key, own in pairs)
+        return is_along or len(self.source.readings) == len({r.leaf.place[0] for r in self.rows})
+
     def coverage(self, column: Column) -> float:
         return len(column.values) / len(self.rows)
 
-    def temperature_path(self, unrolled_by: list[Column]) -> str:
+    def path_of(self, reading: Reading, label: Label | None, unrolled_by: list[Column]) -> str:
         """It picks from each array that the ID and the time leave whole."""
-        label = self.source.label
         unrolled = max(map(self.shared_keys, unrolled_by), default=0)
-        place = self.rows[0].leaf.place[1:]
-        path = ""
-        depth = 0
+        place = reading.leaf.place[1:]
+        path, depth, has_picked = "", 0, False
         for step, following in zip((None, *place), (*place, None), strict=True):
             if isinstance(step, str):
-                path += "." * bool(path) + spell_key(self.source.keys[depth])
+                is_star = depth == self._star and self._is_starred(reading.leaf)
+                # What the time has unrolled or resolved needs no second word after a pick.
+                step = without_unrolling(step) if has_picked else step
+                path = extended(path, step, is_star=is_star)
                 depth += 1
             if isinstance(following, int):
                 continue
             if label and label.depth == depth:
-                key = label.key if label.key.isidentifier() else quote(label.key)
-                path += f"[{key}={quote(label.text)}]"
+                path, has_picked = path + _match(label), True
             elif isinstance(step, int) and (depth > unrolled or following is None):
-                path += f"[{step}]"
+                is_unrolled = own_key(reading.leaf.keys[depth - 1]) is None or path.endswith("[]")
+                path, has_picked = (path, has_picked) if is_unrolled else (f"{path}[{step}]", True)
         return path
+
+
+def _match(label: Label) -> str:
+    keys = [str(own_key(key)) for key in label.keys]
+    name = ".".join(keys) if all(key.isidentifier() for key in keys) else quote(keys[-1])
+    return f"[{name}{'~' if label.is_part else '='}{quote(label.text)}]"

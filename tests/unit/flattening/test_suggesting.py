@@ -4,21 +4,47 @@ import json
 
 import pytest
 
+from cql.rows import Unit
 from resolvers.flattening import suggest_mappings
-from tests.support.flattening import CASES, DEVICES, NOW, T, name_of, readings, run_case
+from resolvers.flattening.suggesting import suggestions
+from tests.support.flattening import (
+    CASES,
+    DEVICES,
+    MESSAGES,
+    NOW,
+    T,
+    name_of,
+    probes,
+    readings,
+    run_case,
+)
 
 SHAPES = json.loads((CASES / "shapes.json").read_text(encoding="utf-8"))
+S = 1741514400
+
+
+def first(payload, **given):
+    return suggestions(payload, NOW, given)[0]
+
+
+def doubted(suggestion):
+    return {doubt.field for doubt in suggestion.doubts}
 
 
 def test_the_first_suggestion_reads_the_device_cases():
-    wrong = [
-        case["name"]
+    wrong = {
+        case["name"]: doubted(suggestion)
         for case in DEVICES
-        if readings(run_case(case, suggest_mappings(case["payload"], NOW)[0]))
-        != case["temperatures"]
-    ]
+        for suggestion in [first(case["payload"])]
+        if readings(run_case(case, suggestion.mapping)) != case["temperatures"]
+    }
     # Its times are local to Berlin, and nothing in the message says so.
-    assert wrong == ["tasmota-sensor-single"]
+    assert wrong == {"tasmota-sensor-single": {"timeZone"}}
+
+
+@pytest.mark.parametrize("case", MESSAGES, ids=name_of)
+def test_the_first_suggestion_reads_the_message_cases(case):
+    assert readings(run_case(case, first(case["payload"]).mapping)) == case["temperatures"]
 
 
 @pytest.mark.parametrize("shape", SHAPES, ids=name_of)
@@ -26,7 +52,78 @@ def test_the_first_suggestion_reads_other_shapes(shape):
     case = shape | {"receivedAt": T, "sensor": None if shape["mapping"]["idProperties"] else "s"}
     expected = readings(run_case(case))
     assert expected
-    assert readings(run_case(case, suggest_mappings(case["payload"], NOW)[0])) == expected
+    assert readings(run_case(case, first(case["payload"]).mapping)) == expected
+
+
+def test_most_shapes_raise_no_doubt():
+    assert sum(not first(shape["payload"]).doubts for shape in SHAPES) > 0.6 * len(SHAPES)
+
+
+DEVICE = {"deviceId": "a", "time": T}
+DOUBTFUL = {
+    "no temperature": (DEVICE | {"ttl": 60}, "temperatureProperty"),
+    "a setting": (DEVICE | {"targetTemperature": 21.5}, "temperatureProperty"),
+    "the processor's": (DEVICE | {"cpuTemp": 41.5}, "temperatureProperty"),
+    "a unit in the text": (DEVICE | {"temp": "21.5 C"}, "temperatureProperty"),
+    "a start and an interval": (
+        DEVICE | {"interval": 60, "temps": [4.5, 4.25, 4.0]},
+        "temperatureProperty",
+    ),
+    "too warm for Celsius": (DEVICE | {"temp": 71.5}, "unit"),
+    "two units": (
+        [DEVICE | {"temp": 4.5, "unit": "C"}, DEVICE | {"temp": 40.1, "unit": "F"}],
+        "unit",
+    ),
+    "hundredths": (DEVICE | {"temp": 2150}, "scale"),
+    "date and time apart": (
+        {"deviceId": "a", "date": "2025-03-09", "time": "10:15:00", "temp": 4.5},
+        "timestampProperty",
+    ),
+    "an unreadable time": ({"deviceId": "a", "ts": 8123, "temp": 4.5}, "timestampProperty"),
+    "day or month first": (DEVICE | {"time": "03/04/2025 10:00", "temp": 4.5}, "timestampFormat"),
+    "no zone": (DEVICE | {"time": "2025-03-09 10:00", "temp": 4.5}, "timeZone"),
+    "the message's ID": ({"id": "41", "name": "a", "time": T, "temp": 4.5}, "idProperties"),
+}
+
+
+@pytest.mark.parametrize(("payload", "field"), DOUBTFUL.values(), ids=DOUBTFUL)
+def test_what_the_sample_leaves_open_is_doubted(payload, field):
+    assert field in doubted(first(payload))
+
+
+def test_a_number_with_another_name_is_no_temperature():
+    assert first(DEVICE | {"ttl": 60}).mapping.temperature_property is None
+
+
+def test_a_scale_that_the_name_states_is_not_doubted():
+    suggestion = first(DEVICE | {"temp_x100": 2150})
+    assert (suggestion.mapping.scale, suggestion.doubts) == (0.01, [])
+
+
+def test_a_degree_sign_in_a_name_marks_the_temperature_and_its_unit():
+    suggestion = first(DEVICE | {"Humidity (%)": 40.5, "Walk-in (°F)": 1.5})
+    mapping = suggestion.mapping
+    assert (mapping.temperature_property, mapping.unit) == ("Walk-in (°F)", Unit.FAHRENHEIT)
+    assert suggestion.doubts == []
+
+
+def test_numbered_temperatures_are_probes():
+    suggestion = first(DEVICE | {"temp1": 4.5, "temp2": -18.5})
+    assert suggestion.mapping.probes == probes(temp1="temp1", temp2="temp2")
+
+
+def test_suggest_mappings_proposes_no_probes_since_its_callers_know_of_none():
+    mappings = suggest_mappings(DEVICE | {"temp1": 4.5, "temp2": -18.5}, NOW)
+    assert [(m.temperature_property, m.probes) for m in mappings] == [("temp1", ()), ("temp2", ())]
+
+
+def test_what_is_given_leads_to_the_rest():
+    message = {"a": "x", "made": S - 900, "sent": S, "temp": 4.5, "q": {"deviceId": "d", "r_f": 71}}
+    suggestion = first(message, temperature_property="q.r_f", timestamp_property="made")
+    mapping = suggestion.mapping
+    assert (mapping.temperature_property, mapping.timestamp_property) == ("q.r_f", "made")
+    assert (mapping.id_properties, mapping.unit) == (("q.deviceId",), Unit.FAHRENHEIT)
+    assert not doubted(suggestion) & {"temperatureProperty", "timestampProperty"}
 
 
 def test_a_day_and_month_that_could_be_swapped_give_both_mappings():

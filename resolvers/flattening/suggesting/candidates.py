@@ -1,0 +1,137 @@
+"""Whole mappings, put together from the choices for each field."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from msgspec import structs
+
+from cql.rows import Mapping
+from resolvers.flattening.overlays import Changes
+from resolvers.flattening.suggesting import choices, doubts, signs, sources
+from resolvers.flattening.suggesting.choices import Time
+from resolvers.flattening.suggesting.companions import (
+    Companion,
+    are_numbered,
+    as_probes,
+    companions,
+)
+from resolvers.flattening.suggesting.degrees import degrees
+from resolvers.flattening.suggesting.doubts import Doubt
+from resolvers.flattening.suggesting.sample import Leaf
+from resolvers.flattening.suggesting.sources import Reading, Source
+from resolvers.flattening.suggesting.table import Column, Table
+
+# What it costs a mapping to take the second choice of anything.
+_SECOND_CHOICE = 2
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    score: float
+    mapping: Mapping
+    doubts: list[Doubt]
+    # The sample's numbers that it is meant to read.
+    numbers: list[float]
+
+
+def candidates(leaves: list[Leaf], now: int, given: Changes) -> Iterator[Candidate]:
+    named = sources.by_name(leaves)
+    path = given.get("temperature_property")
+    found = sources.at_path(path, named) if path else sources.likeliest(named)
+    if not found and leaves:
+        yield from _without_temperature(leaves, now, given)
+    for source in found:
+        table = Table(source, leaves)
+        for frame, unrolled_by in _frames(table, now, given):
+            others = companions(table, named, unrolled_by)
+            yield from _with_temperatures(frame, table, unrolled_by, others, given)
+
+
+def _frames(table: Table, now: int, given: Changes) -> Iterator[tuple[Candidate, list[Column]]]:
+    """Mappings of all but the temperatures, each with the columns that unroll its events."""
+    all_times = choices.times(table, now)
+    times: list[Time | None] = [*all_times[:2]] or [None]
+    if "timestamp_property" in given:
+        times = [t for t in all_times if t.column.name == given["timestamp_property"]] or [None]
+    latitude, longitude = choices.location(table)
+    for time_rank, time in enumerate(times):
+        all_ids = choices.ids(table, time)
+        if "id_properties" in given:
+            usable = choices.possible_ids(table, time)
+            all_ids = [[column for column in usable if column.name in given["id_properties"]]]
+        for id_rank, ids in enumerate(all_ids):
+            mapping = Mapping(
+                id_properties=tuple(column.name for column in ids),
+                timestamp_property=time.column.name if time else None,
+                temperature_property=None,
+                time_zone=choices.zone(table, time) or "UTC",
+                timestamp_format=time.pattern if time else None,
+                latitude_property=latitude,
+                longitude_property=longitude,
+            )
+            open_ = [*doubts.of_ids(table, time, ids), *doubts.of_time(table, time, all_times)]
+            score = table.source.score - _SECOND_CHOICE * (time_rank + id_rank)
+            yield Candidate(score, mapping, open_, []), [*ids, time.column] if time else ids
+
+
+def _with_temperatures(
+    frame: Candidate,
+    table: Table,
+    unrolled_by: list[Column],
+    others: list[Companion],
+    given: Changes,
+) -> Iterator[Candidate]:
+    own = table.rows[0]
+    path = table.path_of(own, table.source.label, unrolled_by)
+    path = given.get("temperature_property") or path
+    numbers = [row.number for row in table.rows if row.number is not None]
+    is_in_a_list = isinstance(own.leaf.place[-1], int)
+    if is_in_a_list:  # the list's other values are its companions
+        numbers = [r.number for r in table.rows if r.number is not None and not r.leaf.place[-1]]
+    all_degrees = degrees(table)
+    offered = [[]] if "probes" in given else _choices_of_probes(own, others)
+    for probes_rank, probes in enumerate(offered):
+        left_out = [each for each in others if each not in probes]
+        is_all_probes = probes and "temperature_property" not in given and are_numbered(own, probes)
+        if is_all_probes:
+            probes = [Companion(own, path, True, True), *probes]
+        open_ = [
+            *doubts.of_temperature(table, path),
+            *([doubts.of_a_list(path)] if probes and is_in_a_list else ()),
+            *doubts.of_companions(table, path, left_out),
+        ]
+        for rank, each in enumerate(all_degrees):
+            mapping = structs.replace(
+                frame.mapping,
+                temperature_property=None if is_all_probes else path,
+                probes=as_probes(probes),
+                unit=each.unit,
+                scale=each.scale,
+            )
+            yield Candidate(
+                frame.score - _SECOND_CHOICE * rank - 0.1 * probes_rank,
+                mapping,
+                [*open_, *doubts.of_degrees(table, path, each, all_degrees), *frame.doubts],
+                numbers,
+            )
+
+
+def _choices_of_probes(own: Reading, others: list[Companion]) -> list[list[Companion]]:
+    """Probes come first where their names call for them, and are otherwise only offered."""
+    possible = [each for each in others if each.is_beside and each.is_together]
+    if not possible:
+        return [[]]
+    called_for = [
+        each
+        for each in possible
+        if are_numbered(own, [each]) or signs.is_a_probe(each.reading.names)
+    ]
+    return [called_for, possible, []]
+
+
+def _without_temperature(leaves: list[Leaf], now: int, given: Changes) -> Iterator[Candidate]:
+    """Such events can be stored all the same."""
+    firsts = {leaf.place[0]: leaf for leaf in reversed(leaves)}
+    readings = [Reading(leaf, None, 0, (), None) for leaf in reversed(firsts.values())]
+    frame, _ = next(_frames(Table(Source((), readings), leaves), now, given))
+    yield replace(frame, doubts=[doubts.of_no_temperature(leaves), *frame.doubts])
