@@ -61,7 +61,7 @@ const TIME = graphql(`
 const LATEST = graphql(`
   subscription Latest($network: String!, $after: String) {
     temperatures(network: $network, after: $after) {
-      readings { sensor { id latest { timestamp value } } }
+      readings { sensor { id latest { timestamp value(unit: FAHRENHEIT) } } }
     }
   }
 `);
