@@ -32,7 +32,6 @@ from resolvers.flattening import (
 from resolvers.flattening.overlays import Changes, overlay, overlay_rules
 from resolvers.flattening.rules import Rules
 from resolvers.service import Service
-from resolvers.settling.lanes import lane_of_events
 from resolvers.settling.settler import wait_for_all_servers
 from resolvers.stores import rejected as rejected_store
 from resolvers.timeline import clock
@@ -139,7 +138,7 @@ async def ingest(
         await rejected_store.keep(service.engine, network, found.rejected_messages, arrived)
         metrics.REJECTED.inc(found.rejected)
     if settle and found.events:
-        await service.settler.settle(network.id, lane_of_events(found.events))
+        await service.settler.settle(network.id)
     elif settle and not found.rejected and not found.skipped:
         patience = 0.8 * service.settings.max_operation_seconds
         if not await wait_for_all_servers(service.engine, patience):

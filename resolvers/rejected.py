@@ -17,7 +17,6 @@ from resolvers.errors import BadInput, LimitExceeded
 from resolvers.flattening import Flattened
 from resolvers.service import Service
 from resolvers.settling.backdating import Backdating
-from resolvers.settling.lanes import Lane
 from resolvers.stores import rejected as rejected_store
 from resolvers.stores.reader import Reader, successor
 from resolvers.stores.rejected import Parts, StoredRejection
@@ -67,7 +66,7 @@ async def retry(context: Context, network_name: str, after: str | None = None) -
         await _store(service, network, outcomes, warnings)
         gone = await _update_list(service, network, some, outcomes)
         passed, remaining, last = passed + gone, remaining + len(some) - gone, (some[-1].key,)
-    await service.settler.settle(network.id, Lane.BACKFILL)
+    await service.settler.settle(network.id)
     return RetryResult(passed, remaining, cursor, warnings.warnings)
 
 

@@ -16,7 +16,6 @@ from resolvers.context import Context, no_such_network
 from resolvers.errors import BadInput, LimitExceeded, NotFound
 from resolvers.flattening.probes import PROBE_PROPERTY
 from resolvers.service import Service
-from resolvers.settling.lanes import Lane
 from resolvers.settling.remapper import Remapper, StampedEvent, stored_events
 from resolvers.settling.settler import wait_for_all_servers
 from resolvers.stores import sensors as sensor_store
@@ -74,7 +73,7 @@ async def remap(
             break
     await _store(service, network, remapper, dry_run)
     if not dry_run:
-        await service.settler.settle(network.id, Lane.BACKFILL)
+        await service.settler.settle(network.id)
     return RemapResult(**asdict(remapper.counts), cursor=cursor)
 
 

@@ -5,6 +5,7 @@ import logging
 import sys
 import time
 from collections import Counter
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
 
@@ -75,10 +76,11 @@ class Settler:
         task.add_done_callback(lambda done: done.cancelled() or done.exception())
         await asyncio.shield(task)
 
-    async def settle(self, network_id: bytes, lane: Lane = Lane.LIVE) -> None:
-        """Returns when what is derived includes all that this worker has stored in the lane."""
-        if backlog := self._backlogs[lane].get(network_id):
-            await backlog.settle(partial(self._run_pass, lane))
+    async def settle(self, network_id: bytes, lanes: Iterable[Lane] = Lane) -> None:
+        """Returns when what is derived includes all that this worker has stored in the lanes."""
+        for lane in lanes:
+            if backlog := self._backlogs[lane].get(network_id):
+                await backlog.settle(partial(self._run_pass, lane))
 
     async def wait_for_room(self, network_id: bytes, lane: Lane) -> None:
         deadline = time.monotonic() + self._timings.patience_seconds

@@ -28,7 +28,7 @@ def test_it_answers_as_ingest_does(api, body, headers):
 
     assert (response.status_code, response.json()) == (
         200,
-        api.ingest(api.create_network(), LINES.decode()),
+        api.ingest(api.create_network(), LINES.decode()) | {"skipped": 0},
     )
     assert temperatures(api, network, "a") == [(at(0), 0), (at(1), 1)]
 
