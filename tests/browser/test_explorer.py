@@ -224,6 +224,14 @@ def test_a_pasted_message_becomes_a_network(page, admin, visit):
     }
 
 
+def test_a_suggested_scale_is_shown_and_applied(page, visit):
+    visit(page="message")
+    message = {"deviceId": "cellar", "time": "2025-03-01T10:00:00Z", "temp_x100": 2081}
+    page.get_by_role("textbox", name="Message").fill(json.dumps(message))
+    expect(page.get_by_label("Multiply the temperature by")).to_have_value("0.01")
+    expect(panel(page, "What would be stored")).to_contain_text("20.81 °C")
+
+
 def test_an_empty_network_fills_by_itself(page, admin, visit):
     network = admin.create_network()
     visit(network=network)

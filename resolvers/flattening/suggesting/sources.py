@@ -103,7 +103,6 @@ def at_path(path: str, named: list[Source]) -> list[Source]:
         readings = [
             r for r in readings if any(match.pick(h) for _, h in r.leaf.holders)
         ] or readings
-    readings = [replace(r, unit=r.unit or signs.unit_in(r.leaf.keys[-1])) for r in readings]
     keys = list(found[0].keys)
     if STAR in (names := [step for step in steps if step is STAR or isinstance(step, str)]):
         own = [at for at, key in enumerate(keys) if own_key(str(key)) is not None]

@@ -118,11 +118,11 @@ def test_suggest_mappings_proposes_no_probes_since_its_callers_know_of_none():
 
 
 def test_what_is_given_leads_to_the_rest():
-    message = {"a": "x", "made": S - 900, "sent": S, "temp": 4.5, "q": {"deviceId": "d", "r_f": 71}}
-    suggestion = first(message, temperature_property="q.r_f", timestamp_property="made")
+    message = {"made": S - 900, "sent": S, "temp": 4.5, "q": {"deviceId": "d", "Probe F": 7}}
+    suggestion = first(message, temperature_property="q.Probe F", timestamp_property="made")
     mapping = suggestion.mapping
-    assert (mapping.temperature_property, mapping.timestamp_property) == ("q.r_f", "made")
-    assert (mapping.id_properties, mapping.unit) == (("q.deviceId",), Unit.FAHRENHEIT)
+    assert (mapping.temperature_property, mapping.timestamp_property) == ("q.Probe F", "made")
+    assert (mapping.id_properties, mapping.unit) == (("q.deviceId",), Unit.CELSIUS)
     assert not doubted(suggestion) & {"temperatureProperty", "timestampProperty"}
 
 

@@ -10,7 +10,7 @@ const TEXTS = [
 ];
 
 /** The fields that the form edits, as a GraphQL selection. */
-export const MAPPING_FIELDS = `idProperties unit arrivalTimeFallback ${TEXTS.join(" ")}`;
+export const MAPPING_FIELDS = `idProperties unit scale arrivalTimeFallback ${TEXTS.join(" ")}`;
 
 export class MappingForm {
   #properties = h("datalist", { id: "properties" });
@@ -41,6 +41,7 @@ export class MappingForm {
         { class: "fields" },
         field("Second part of the ID", property("id2")),
         field("Third part of the ID", property("id3")),
+        field("Multiply the temperature by", text("scale", { type: "number", step: "any" })),
         field("Zone of times without an offset", text("timeZone", { placeholder: "UTC" })),
         field("Time format", text("timestampFormat", { placeholder: "%d/%m/%Y %H:%M" })),
         field("Latitude", property("latitudeProperty")),
@@ -89,16 +90,18 @@ export class MappingForm {
       idProperties: ["id1", "id2", "id3"].map(text).filter(Boolean),
       timeZone: text("timeZone") ?? "UTC",
       unit: inputs.unit.value,
+      scale: Number(text("scale") ?? 1),
       arrivalTimeFallback: inputs.arrivalTimeFallback.checked,
     };
   }
 
   set mapping(mapping) {
     const inputs = this.element.elements;
-    for (const name of [...TEXTS, "unit"]) inputs[name].value = mapping[name] ?? "";
+    for (const name of [...TEXTS, "unit", "scale"]) inputs[name].value = mapping[name] ?? "";
     for (const n of [1, 2, 3]) inputs[`id${n}`].value = mapping.idProperties[n - 1] ?? "";
     inputs.arrivalTimeFallback.checked = mapping.arrivalTimeFallback;
-    this.#more.open ||= mapping.idProperties.length !== 1 || mapping.timestampFormat !== null;
+    this.#more.open ||=
+      mapping.idProperties.length !== 1 || mapping.timestampFormat !== null || mapping.scale !== 1;
   }
 
   /** Offers these property names as the viewer types. */
