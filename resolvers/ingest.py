@@ -138,7 +138,7 @@ async def ingest(
         await rejected_store.keep(service.engine, network, found.rejected_messages, arrived)
         metrics.REJECTED.inc(found.rejected)
     if settle and found.events:
-        await service.settler.settle(network.id)
+        await service.settler.settle(network.id, {event.sensor for event in found.events})
     elif settle and not found.rejected and not found.skipped:
         patience = 0.8 * service.settings.max_operation_seconds
         if not await wait_for_all_servers(service.engine, patience):

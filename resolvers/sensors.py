@@ -13,7 +13,6 @@ from resolvers.base.checks import check_text
 from resolvers.base.paging import Cursors, Name, Page, PageRequest
 from resolvers.context import Context, reads
 from resolvers.errors import BadInput, LimitExceeded, NotFound
-from resolvers.settling.lanes import Lane
 from resolvers.settling.notes import ReadingsDeleted, SensorDeleted, SensorsPut, in_notes
 from resolvers.stores import sensors as sensor_store
 from resolvers.stores.reader import Reader, successor
@@ -77,7 +76,7 @@ async def put(
     settler = context.service.settler
     for some in in_notes(cells.items(), lambda sensor: len(json.encode(sensor))):
         await settler.submit(SensorsPut.of(network, cells=dict(some)))
-    await settler.settle(network.id, [Lane.LIVE])
+    await settler.settle(network.id, sensors=set())
     stored = {s.name: s for s in await sensor_store.load(context.service.engine, network, cells)}
     return [stored[name] for name, _ in sensors if name in stored]
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Set
 from dataclasses import dataclass, field
 
 from resolvers.settling.dirty import DirtyHours
@@ -48,6 +48,10 @@ class Backlog:
     @property
     def registrations(self) -> int:
         return sum(group.dirty.registrations for group in self._groups)
+
+    def is_of_any(self, sensors: Set[str]) -> bool:
+        days = (day for group in self._groups for day in group.dirty.days.values())
+        return any(not day.keys().isdisjoint(sensors) for day in days)
 
     def add(self, dirty: DirtyHours, position: int) -> None:
         now = time.monotonic()

@@ -5,7 +5,7 @@ import logging
 import sys
 import time
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Set
 from contextlib import suppress
 from functools import partial
 
@@ -76,10 +76,14 @@ class Settler:
         task.add_done_callback(lambda done: done.cancelled() or done.exception())
         await asyncio.shield(task)
 
-    async def settle(self, network_id: bytes, lanes: Iterable[Lane] = Lane) -> None:
-        """Returns when what is derived includes all that this worker has stored in the lanes."""
-        for lane in lanes:
-            if backlog := self._backlogs[lane].get(network_id):
+    async def settle(self, network_id: bytes, sensors: Set[str] | None = None) -> None:
+        """Returns when what is derived includes all that this worker has stored.
+
+        With `sensors`, backfills are waited for only if one is of any of them.
+        """
+        for lane in Lane:
+            backlog = self._backlogs[lane].get(network_id)
+            if backlog and (lane is Lane.LIVE or sensors is None or backlog.is_of_any(sensors)):
                 await backlog.settle(partial(self._run_pass, lane))
 
     async def wait_for_room(self, network_id: bytes, lane: Lane) -> None:
