@@ -55,6 +55,7 @@ def outcome(client, operation, network):
     return answer["errors"][0]["extensions"]["code"] if "errors" in answer else None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scope", ALLOWS)
 def test_a_scope_allows_just_what_it_says(api, scope):
     network = with_a_sensor(api)
@@ -130,6 +131,7 @@ def test_an_ingest_key_reads_nothing_through_a_preview(api):
         }
 
 
+@pytest.mark.slow
 def test_a_revoked_key_dies_on_every_server(api, other_server):
     key = api.create_key("READ")
     with other_server.api(key["secret"]) as client:
@@ -141,6 +143,7 @@ def test_a_revoked_key_dies_on_every_server(api, other_server):
     assert key["id"] not in str(api.data("{ apiKeys { id } }"))
 
 
+@pytest.mark.slow
 def test_a_key_expires(api):
     end = datetime.now(UTC) + timedelta(seconds=2)
     with api.with_key(api.create_key("READ", expiresAt=end.isoformat())["secret"]) as client:
@@ -165,6 +168,7 @@ def test_a_key_that_makes_no_sense_is_refused(api, given, code):
     assert api.error(query, input={"name": "k", "scopes": ["READ"]} | given)[0] == code
 
 
+@pytest.mark.slow
 def test_the_commands_replace_a_lost_admin_key(server):
     secret = server.run("keys", "create", "a new admin", "--scope", "admin").stdout.strip()
     (line,) = [

@@ -57,6 +57,7 @@ def test_a_cursor_from_another_time_has_expired(api, server, seconds):
     assert api.error(query)[0] == "CURSOR_EXPIRED"
 
 
+@pytest.mark.slow
 def test_an_entry_that_is_overtaken_or_very_slow_is_not_skipped(api, server):
     name = api.create_network()
 

@@ -72,6 +72,7 @@ def test_a_deleted_sensor_is_gone_and_comes_back_empty(api, server):
     assert api.network(network, "sensorCount") == {"sensorCount": 1}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "mutation",
     [
@@ -100,6 +101,7 @@ def test_deleting_sparse_data_leaves_few_tombstones(api, server, mutation):
         assert hourly(api, network) == []
 
 
+@pytest.mark.slow
 def test_a_deleted_network_leaves_no_row(api, server):
     network = api.create_network()
     api.ingest(
@@ -115,6 +117,7 @@ def test_a_deleted_network_leaves_no_row(api, server):
     assert rows_left(server, network_id, "ab") == set()
 
 
+@pytest.mark.slow
 def test_a_network_made_again_is_empty_and_closed_while_others_ingest(api, server, other_server):
     network = api.create_network()
     network_id, node = id_of(server, network), api.network(network, "id")["id"]

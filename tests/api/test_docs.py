@@ -11,6 +11,8 @@ from resolvers.settings import Settings
 from tests.support import live
 from tests.support.server import COMMAND, environment
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 

@@ -259,6 +259,7 @@ OBJECTS = st.recursive(
 )
 
 
+@pytest.mark.slow
 @settings(max_examples=60)
 @given(member=st.dictionaries(KEYS, OBJECTS, min_size=1, max_size=4), key=KEYS.filter(bool))
 def test_each_propertys_expression_gives_back_its_value(api, member, key):

@@ -91,6 +91,7 @@ def test_the_first_suggestion_reads_most_device_cases(api):
 
 
 @pytest.mark.parametrize(("command", "name", "sample"), RECIPES, ids=[r[1] for r in RECIPES])
+@pytest.mark.slow
 def test_recipe(server, api, command, name, sample):
     [case] = [case for case in DEVICES if case["name"] == name]
     result = run_command(server, *shlex.split(command.replace("\\\n", "")), input=sample)

@@ -30,6 +30,7 @@ def uplink(device, profile, **more):
     return {"time": T, "deviceInfo": {"deviceName": device, "deviceProfileName": profile}} | more
 
 
+@pytest.mark.slow
 def test_one_webhook_takes_two_makes_and_their_joins_and_status_messages(api):
     network = api.create_network(
         idProperties=["deviceInfo.deviceName"],

@@ -10,6 +10,8 @@ import pytest
 from tests.support.changes import delete_readings, delete_sensor
 from tests.support.readings import at, hourly, reading, temperatures
 
+pytestmark = pytest.mark.slow
+
 CLIENTS = 6
 # Few enough that they collide: around a midnight, and in another month.
 TIMES = [at(minute) for minute in [*range(700, 1000, 7), *range(40_000, 40_100, 9)]]

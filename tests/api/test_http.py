@@ -90,6 +90,7 @@ def test_other_origins_are_closed_by_default(api):
         assert live.receive(opened) == {"type": "connection_ack"}
 
 
+@pytest.mark.slow
 def test_named_origins_are_open_for_websockets_too(tmp_path):
     asking = {
         "Access-Control-Request-Method": "POST",
@@ -110,6 +111,7 @@ def test_named_origins_are_open_for_websockets_too(tmp_path):
             pass
 
 
+@pytest.mark.slow
 def test_metrics_add_up_over_a_servers_workers(other_server):
     def metrics():
         with other_server.api() as client:

@@ -1,5 +1,7 @@
 """`Sensor.lastEventAt`."""
 
+import pytest
+
 from cql.engine import Put
 from cql.tables import SENSORS_BY_NETWORK
 from resolvers.timeline import clock
@@ -13,6 +15,7 @@ def last_event(api, network):
     return api.sensor(network, "a", "lastEventAt")["lastEventAt"]
 
 
+@pytest.mark.slow
 def test_it_follows_events_with_and_without_a_temperature_and_their_deletion(api):
     network = api.create_network()
     for time, temperature, expected in [
@@ -37,6 +40,7 @@ def test_it_follows_events_with_and_without_a_temperature_and_their_deletion(api
     assert last_event(api, network) == at(2)
 
 
+@pytest.mark.slow
 def test_it_stays_when_remap_removes_the_temperature_and_moves_with_a_retry(api):
     network = api.create_network()
     api.ingest(network, [reading("a", at(), 1), reading("a", at(1), 99), {"id": "a", "t": at(2)}])
@@ -51,6 +55,7 @@ def test_it_stays_when_remap_removes_the_temperature_and_moves_with_a_retry(api)
     assert last_event(api, network) == at(2)
 
 
+@pytest.mark.slow
 def test_check_finds_a_wrong_one_and_repairs_it(api, server):
     network = api.create_network()
     api.ingest(network, reading("a", at(), None))

@@ -58,6 +58,7 @@ def test_the_nesting_of_json(api):
     assert (result["accepted"], codes(result["rejections"])) == (1, ["TOO_LARGE"] * 2)
 
 
+@pytest.mark.slow
 def test_the_events_of_a_request(api):
     network = api.create_network(timestampProperty="r.t", temperatureProperty="r.v")
 
@@ -128,6 +129,7 @@ def test_fields_are_counted_through_fragments_that_double(api):
     assert api.error("{ viewer { ...F } } fragment F on Viewer { ...F }")[0] == "BAD_INPUT"
 
 
+@pytest.mark.slow
 def test_depth_and_a_cycle(api):
     network = api.create_network()
     api.ingest(network, [reading(f"s{n}", at(), 1) for n in range(300)])
@@ -149,6 +151,7 @@ def test_a_series_of_milliseconds_over_a_year(api):
     refused(api.answer(query), "100,000 intervals")
 
 
+@pytest.mark.slow
 def test_values_are_counted_across_aliases(api):
     network = api.create_network()
     api.ingest(network, [reading("a", at(seconds=n), n) for n in range(10_000)])
@@ -166,6 +169,7 @@ def test_values_are_counted_across_aliases(api):
     refused(pages(26), "500,000 values")
 
 
+@pytest.mark.slow
 def test_rows_time_and_body_size_are_settings(api, server, tmp_path):
     network = api.create_network()
     api.ingest(network, [reading("a", at(n), n) for n in range(60)])

@@ -7,6 +7,8 @@ import pytest
 from tests.support.series import DAY, MINUTE, between, ms, network_with, refusal
 from tests.support.server import Server
 
+pytestmark = pytest.mark.slow
+
 START = ms("2024-07-01T00:00Z")
 MINUTES = 365 * 1440
 SPIKE, DIP = 61_803, 400_001

@@ -51,6 +51,7 @@ def test_a_sensors_rows(api, network, field, order):
             assert [node["timestamp"] for node in nodes] == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("order", ["OLDEST_FIRST", "NEWEST_FIRST"])
 def test_hourly_rows_go_by_hour_and_then_by_sensor(api, network, order):
     for start, stop in RANGES:

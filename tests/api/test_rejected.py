@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from resolvers import rejected
 from tests.support.changes import change_mapping, delete_readings, delete_sensor
 from tests.support.inside import inside
@@ -58,6 +60,7 @@ def test_messages_are_kept_whole_newest_first(api):
     ]
 
 
+@pytest.mark.slow
 def test_mending_the_mapping_and_retrying_loses_and_doubles_nothing(api):
     network = api.create_network(idProperties=["serial"])
     api.ingest(network, [reading("a", at(n % 300), n) for n in range(400)] + [{"no": "id"}])
@@ -95,6 +98,7 @@ def test_a_retry_keeps_the_original_sensor_and_time_of_arrival(api):
     assert temperatures(api, network, "shelf") == [(at(7), 4)]
 
 
+@pytest.mark.slow
 def test_a_message_of_many_megabytes_is_kept_whole(api):
     network = api.create_network()
     message = reading("a", at(), 1, text="".join(f"{n:07} " for n in range(1_900_000)))
@@ -116,6 +120,7 @@ def test_a_retry_beats_earlier_arrivals_and_loses_to_later_ones(api):
     assert api.sensor(network, "a", "latitude") == {"latitude": 2}
 
 
+@pytest.mark.slow
 def test_a_retry_brings_back_nothing_that_was_deleted_since(api, server):
     network = api.create_network()
     api.ingest(network, [reading(name, at(), 1) for name in ("gone", "again", "trimmed")])

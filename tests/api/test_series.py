@@ -178,6 +178,7 @@ def test_units(api, sparse):
 _ = None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "gap", "means"),
     [

@@ -32,6 +32,7 @@ def test_what_is_derived_catches_up_by_itself(api):
     assert hourly(api, network) == [(at(), "a", 3, 1)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "table", ["events_by_sensor", "temperatures_by_network", "sensors_by_network"]
 )
@@ -50,6 +51,7 @@ def test_a_failed_write_is_made_good(api, server, table):
     assert api.network(network, "sensorCount") == {"sensorCount": 1}
 
 
+@pytest.mark.slow
 def test_a_dead_workers_note_is_applied_and_announced_as_it_now_stands(api, server):
     network = api.create_network()
     before_the_correction = clock.stamp()
@@ -64,6 +66,7 @@ def test_a_dead_workers_note_is_applied_and_announced_as_it_now_stands(api, serv
     assert {each["value"] for each in announced["arrivals"]["readings"]} == {2}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("make_note", "sensors", "hours"),
     [
@@ -87,6 +90,7 @@ def test_a_deletion_survives_a_crash(api, server, make_note, sensors, hours):
     assert server.run("check", "--network", network).returncode == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("row_is_gone", [False, True], ids=["at once", "before its purge"])
 def test_deleting_a_network_survives_a_crash(api, server, row_is_gone):
     name, other = api.create_network(), api.create_network()
@@ -106,6 +110,7 @@ def test_deleting_a_network_survives_a_crash(api, server, row_is_gone):
     assert (api.network(name, "name"), rows_left(server, note.network_id, "a")) == (None, set())
 
 
+@pytest.mark.slow
 def test_a_replay_does_not_revive_a_sensor_that_was_deleted_after_it(api, server):
     network = api.create_network()
     api.ingest(network, reading("a", at(days=40), 1))
@@ -119,6 +124,7 @@ def test_a_replay_does_not_revive_a_sensor_that_was_deleted_after_it(api, server
     assert temperatures(api, network, "a") == [(at(1), 7)]
 
 
+@pytest.mark.slow
 def test_a_replay_does_not_undo_a_deletion_that_found_nothing_there(api, server):
     network = api.create_network()
     api.ingest(network, reading("a", at(days=40), 1))
@@ -136,6 +142,7 @@ def test_a_replay_does_not_undo_a_deletion_that_found_nothing_there(api, server)
     assert hourly(api, network) == [(at(), "a", 1, 3), (at(days=40), "a", 1, 1)]
 
 
+@pytest.mark.slow
 def test_a_deletion_that_died_before_its_pass_finds_its_hours_again(api, server):
     name = api.create_network()
     api.ingest(name, [reading("a", at(hours=hour), hour) for hour in (0, 3, 50)])
@@ -162,6 +169,7 @@ def test_a_new_sensor_is_counted_though_a_deletion_overtakes_its_pass(api):
     assert api.network(network, "sensorCount") == {"sensorCount": 1}
 
 
+@pytest.mark.slow
 def test_a_note_older_than_tombstones_are_kept_is_not_replayed(api, server):
     network = api.create_network()
     long_ago = clock.stamp() - 11 * 86_400 * clock.SECOND_MICROS
@@ -192,6 +200,7 @@ def test_a_note_stored_after_the_lease_ran_out_is_recorded_again(server):
     assert written[-1] == "notes_by_journal"
 
 
+@pytest.mark.slow
 def test_ingest_is_refused_while_settling_stays_behind(api, server):
     network = api.create_network()
 
@@ -214,6 +223,7 @@ def test_ingest_is_refused_while_settling_stays_behind(api, server):
     assert "not keeping up" in second["errors"][0]["message"]
 
 
+@pytest.mark.slow
 def test_a_backfill_that_is_behind_holds_up_only_backfills(api, server):
     network = api.create_network()
     years = [reading("old", at(days=-day), 1) for day in range(1, 100)]
@@ -261,6 +271,7 @@ def test_many_days_are_settled_and_checked_with_few_reads(api, server):
     assert inside(server, count_reads) < days / 3
 
 
+@pytest.mark.slow
 def test_check_finds_each_kind_of_difference_and_repairs_it(api, server):
     name = api.create_network()
     api.ingest(name, [reading(sensor, at(n), n) for sensor in "ab" for n in range(2)])

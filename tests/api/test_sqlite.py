@@ -61,6 +61,7 @@ def test_too_old_a_library_is_refused_with_what_is_needed(path, monkeypatch):
         database.migrate(SqliteOptions(path))
 
 
+@pytest.mark.slow
 def test_statements_keep_to_what_older_versions_take(tmp_path, monkeypatch):
     statements = []
 

@@ -12,6 +12,8 @@ from tests.cluster.ports import free_port
 from tests.support.readings import at, reading, temperatures
 from tests.support.server import Server, isotherm
 
+pytestmark = pytest.mark.slow
+
 SECRET = "s3cret"
 
 

@@ -38,6 +38,7 @@ def test_a_reading_sent_to_one_server_reaches_subscribers_of_another(api, other_
         assert take(only_b, 1)[0] == [("b", at(1), 1)]
 
 
+@pytest.mark.slow
 def test_one_that_drops_out_and_resumes_misses_nothing(api, other_server, subscribe):
     network = api.create_network()
     cursor = api.network(network, "arrivals { cursor }")["arrivals"]["cursor"]
@@ -73,6 +74,7 @@ def test_one_that_drops_out_and_resumes_misses_nothing(api, other_server, subscr
     assert received - {("last", at(), 0)} == sent
 
 
+@pytest.mark.slow
 def test_revoking_its_key_ends_a_subscription(api, other_server, subscribe):
     network, key = api.create_network(), api.create_key("READ")
     with other_server.api(key["secret"]) as client, subscribe(client, network=network) as results:

@@ -12,6 +12,8 @@ from resolvers.stores import clocks
 from tests.support.inside import opened
 from tests.support.server import isotherm
 
+pytestmark = pytest.mark.slow
+
 HOUR = 3600 * SECOND_MICROS
 
 

@@ -14,7 +14,7 @@ from tests.support import live
 from tests.support.api import eventually
 from tests.support.server import Server
 
-pytestmark = pytest.mark.one_engine
+pytestmark = [pytest.mark.one_engine, pytest.mark.slow]
 
 ISSUER, AUDIENCE = "https://issuer.example", "isotherm"
 KEYS = {
