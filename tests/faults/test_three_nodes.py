@@ -1,12 +1,16 @@
 """Three replicas at QUORUM."""
 
+from uuid import uuid4
+
 import pytest
 
 from tests.cluster import Cluster
 from tests.faults.probes import assert_works, error_codes
 from tests.support.api import eventually
-from tests.support.changes import delete_network
 from tests.support.server import Server
+
+CREATE = 'mutation($n: String!) { createNetwork(input: {name: $n, region: "frozen"}) { id } }'
+DELETE = "mutation($n: String!) { deleteNetwork(name: $n) }"
 
 
 @pytest.fixture(scope="module")
@@ -37,20 +41,36 @@ def test_reads_and_writes_go_on_with_one_node_paused(ring):
         cluster.nodes[1].resume()
 
 
+def answered(api, mutation, name, done_before):
+    """Rounds of Paxos that meet may time out, and the sender is then told to try again."""
+
+    def is_done():
+        codes = {e["extensions"]["code"] for e in api.answer(mutation, n=name).get("errors", ())}
+        assert codes <= {"UNAVAILABLE", done_before}
+        return "UNAVAILABLE" not in codes
+
+    eventually(is_done)
+
+
+def create_and_delete(api, count):
+    names = [uuid4().hex for _ in range(count)]
+    for name in names:
+        answered(api, CREATE, name, done_before="ALREADY_EXISTS")
+    for name in names:
+        answered(api, DELETE, name, done_before="NOT_FOUND")
+
+
 def test_a_creation_that_waited_at_a_frozen_node_does_not_revive_its_network(ring):
     cluster, _, api, _ = ring
     for frozen in cluster.nodes[:2]:
         frozen.pause()
         try:
             # About one in three goes to the frozen node first.
-            names = [api.create_network(region="frozen") for _ in range(5)]
-            for name in names:
-                delete_network(api, name)
+            create_and_delete(api, 5)
         finally:
             frozen.resume()
         # Creations take turns, so by the end of these the node has worked off its queue.
-        for _ in range(3):
-            delete_network(api, api.create_network())
+        create_and_delete(api, 3)
         assert api.data('{ networks(region: "frozen") { nodes { name } } }') == {
             "networks": {"nodes": []}
         }
