@@ -32,7 +32,8 @@ Invariants
    pass that began more than the skew after its writes. That pass beats every one that missed them.
 5. An hour is marked dirty before any of its temperatures is written or deleted. A deletion
    therefore touches only the hours in which it found events. If its marks are lost in a crash,
-   the sensor's summaries tell the adopter which hours those were.
+   the sensor's summaries tell the adopter which hours those were. So no pass removes an hour's
+   summary unless it has removed that hour's hourly row.
 6. A write that comes late, as a replay, a retry or a remap does, keeps the stamp of its arrival,
    and brings the tombstones of the deletions that were recorded since. So it undoes neither a
    correction nor a deletion. A remap adds its number, to beat the reading that it replaces.

@@ -9,7 +9,7 @@ from cql.engine import Delete, Engine, Key, Span, Write
 from cql.rows import SensorRow
 from cql.tables import EVENTS_BY_SENSOR, SUMMARIES_BY_SENSOR, TEMPERATURES_BY_SENSOR
 from resolvers.settling import raw
-from resolvers.settling.dirty import ALL_HOURS, WHOLE_DAY, DirtyHours, Hours, each_hour, hours_of
+from resolvers.settling.dirty import ALL_HOURS, DirtyHours, Hours, each_hour, hours_of
 from resolvers.stores import sensors as sensor_store
 from resolvers.stores.deletions import Deletion
 from resolvers.stores.reader import Reader
@@ -61,8 +61,7 @@ async def delete_stored(
 
 def _mark(deletion: Deletion, day: int, hours: Hours, dirty: DirtyHours) -> None:
     if hours:
-        is_whole = day * DAY_MS in deletion.times and (day + 1) * DAY_MS - 1 in deletion.times
-        dirty.mark(deletion.sensor, day, hours | WHOLE_DAY * is_whole)
+        dirty.mark(deletion.sensor, day, hours)
         dirty.shrunk.add(deletion.sensor)
 
 

@@ -10,8 +10,6 @@ from resolvers.timeline.clock import DAY_MS, HOUR_MS
 Hours = int
 
 ALL_HOURS: Hours = 2**24 - 1
-# A further bit: the day's summary is rewritten as one row, whichever of its hours are dirty.
-WHOLE_DAY: Hours = 2**24
 
 
 def hours_of(times: Iterable[int]) -> Hours:
@@ -22,7 +20,6 @@ def hours_of(times: Iterable[int]) -> Hours:
 
 
 def each_hour(hours: Hours) -> Iterator[int]:
-    hours &= ALL_HOURS
     while hours:
         lowest = hours & -hours
         yield lowest.bit_length() - 1

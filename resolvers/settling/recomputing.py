@@ -9,7 +9,7 @@ from msgspec import structs
 from cql.engine import Engine, Span, together
 from cql.rows import NetworkRow, SensorRow
 from resolvers.settling import deleting, last_events, raw
-from resolvers.settling.dirty import ALL_HOURS, DirtyHours, Hours
+from resolvers.settling.dirty import DirtyHours, Hours
 from resolvers.settling.summary_writes import SummaryWrites
 from resolvers.stores import sensors as sensor_store
 from resolvers.stores.deletions import Deletion
@@ -178,6 +178,5 @@ class Recomputation:
 
 def _covering(day: int, hours: Hours) -> Span:
     """From the start of the first of the hours to the end of the last."""
-    hours = min(hours, ALL_HOURS)
     first, end = (hours & -hours).bit_length() - 1, hours.bit_length()
     return Span(day * DAY_MS + first * HOUR_MS, day * DAY_MS + end * HOUR_MS)

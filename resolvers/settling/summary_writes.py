@@ -25,7 +25,7 @@ class SummaryWrites:
         network, stamp, midnight = self._network, self._stamp, day * DAY_MS
         shard = (network.id, day, summaries.shard_of(sensor, network.shards[clock.month_of(day)]))
         year = (network.id, sensor, clock.year_of(day))
-        is_whole_day, add = hours >= ALL_HOURS, self._by_sensor.append
+        is_whole_day, add = hours == ALL_HOURS, self._by_sensor.append
         for hour in each_hour(hours):
             start = midnight + hour * HOUR_MS
             if cell := cells.get(start):
@@ -43,7 +43,7 @@ class SummaryWrites:
             add(Delete(SUMMARIES_BY_SENSOR, year, Span(within=(midnight,)), stamp))
 
     def stages(self) -> tuple[list[Write], list[Write]]:
-        """A deletion finds hourly rows through the sensor's summaries, so those go last."""
+        """An hour's summary goes only after its hourly row (invariant 5)."""
         return self._emptied_hours, self._by_sensor + [
             Put(TEMPERATURES_BY_NETWORK, key, ("summary",), rows, self._stamp)
             for key, rows in self._hourly.items()

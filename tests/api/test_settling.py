@@ -162,6 +162,35 @@ def test_a_deletion_that_died_before_its_pass_finds_its_hours_again(api, server)
     assert hourly(api, name) == [(at(), "a", 1, 0)]
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "make_note",
+    [
+        lambda row: notes.ReadingsDeleted.of(row, sensor="a", start=0, stop=None),
+        lambda row: notes.SensorDeleted.of(row, sensor="a"),
+    ],
+    ids=["readings", "sensor"],
+)
+def test_another_pass_hides_no_hour_from_a_deletion_that_died(api, server, make_note):
+    name = api.create_network()
+    api.ingest(name, [reading("a", at(hours=hour), hour) for hour in (0, 3)])
+    api.ingest(name, [])
+
+    async def die_and_settle_an_earlier_event(service):
+        network = await service.service.networks.read(name)
+        earlier, deletion = ingested(network, 1, clock.stamp()), make_note(network)
+        applier = Applier(service.engine, service.service.networks, service.service.registered)
+        await applier.apply(deletion, DirtyHours.of(deletion), replay=False)
+        await service.service.settler.try_again(earlier)
+        return deletion
+
+    deletion = inside(server, die_and_settle_an_earlier_event)
+    assert hourly(api, name) == [(at(hours=3), "a", 1, 3)]
+    left_by_a_dead_worker(server, name, lambda _: deletion)
+    api.ingest(name, [])
+    assert hourly(api, name) == []
+
+
 def test_a_new_sensor_is_counted_though_a_deletion_overtakes_its_pass(api):
     network = api.create_network()
     api.ingest(network, [reading("a", at(n), n) for n in range(2)], settle=False)
