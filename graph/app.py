@@ -1,6 +1,8 @@
 """The ASGI application of one worker."""
 
+import ctypes
 import gc
+import platform
 import signal
 import sys
 from collections.abc import AsyncIterator, Callable
@@ -23,9 +25,13 @@ from resolvers.service import open_service
 from resolvers.settings import load_settings
 from resolvers.settling.timings import DEFAULT_TIMINGS, Timings
 
+# The number of that option in glibc's malloc.h.
+M_ARENA_MAX = -8
+
 
 def create_app(timings: Timings = DEFAULT_TIMINGS) -> Starlette:
     settings = load_settings()
+    _share_one_heap()
 
     @asynccontextmanager
     async def lifespan(_: Starlette) -> AsyncIterator[dict[str, Worker]]:
@@ -84,6 +90,12 @@ def _also_on_stop(action: Callable[[], None]) -> None:
 
     for number in handlers:
         signal.signal(number, stop)
+
+
+def _share_one_heap() -> None:
+    """glibc would reserve 64 MiB for each thread, and lend none what another has freed."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
 
 
 def _tune_interpreter() -> None:

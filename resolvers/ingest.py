@@ -1,6 +1,7 @@
 """Raw JSON in: storing it, or showing what would be stored."""
 
 from collections.abc import Callable, Collection
+from contextlib import AsyncExitStack
 from functools import partial
 
 from msgspec import Struct
@@ -16,7 +17,7 @@ from cql.rows import (
     Scope,
 )
 from resolvers.base import limits, metrics
-from resolvers.base.threads import LARGE_REQUEST_BYTES, in_thread
+from resolvers.base.threads import LARGE_REQUEST_BYTES, in_thread, turn_in
 from resolvers.context import AnyContext, Context
 from resolvers.errors import Unavailable
 from resolvers.flattening import (
@@ -37,6 +38,9 @@ from resolvers.stores import rejected as rejected_store
 from resolvers.timeline import clock
 
 LARGE_PAYLOAD_BYTES = LARGE_REQUEST_BYTES
+# More than the room that a small request has taken would hold.
+OUTSIZED_COUNT = 10_000
+OUTSIZED_BYTES = 4 * limits.MIB
 
 
 class Message(Struct, frozen=True):
@@ -131,12 +135,17 @@ async def ingest(
     network = await context.network(network_name, Scope.INGEST)
     arrived = clock.stamp()
     rules = overlay_rules(network.mapping_rules, mapping)
-    found = await admit(context, network, message, overlay(network.mapping, mapping), rules)
-    if unlisted := await store(service, network, found.events, found.locations, found.properties):
-        found.warn(_too_many_properties(unlisted))
-    if found.rejected_messages:
-        await rejected_store.keep(service.engine, network, found.rejected_messages, arrived)
-        metrics.REJECTED.inc(found.rejected)
+    flattened = partial(message.flattened, context, overlay(network.mapping, mapping), rules=rules)
+    async with AsyncExitStack() as turn:
+        # A small request can unroll to a great deal. A key stores one such at a time.
+        if context.request_bytes <= LARGE_PAYLOAD_BYTES:
+            await turn.enter_async_context(turn_in(("outsized", context.caller.id)))
+        found = await flattened()
+        if not _is_outsized(found):
+            await turn.aclose()
+        if refused := await _without_room(service, network, found):
+            found = await flattened(refused)
+        await _keep(service, network, found, arrived)
     if settle and found.events:
         await service.settler.settle(network.id, {event.sensor for event in found.events})
     elif settle and not found.rejected and not found.skipped:
@@ -153,6 +162,21 @@ async def ingest(
     )
 
 
+def _is_outsized(found: Flattened) -> bool:
+    return (
+        len(found.events) + found.rejected > OUTSIZED_COUNT
+        or sum(len(event.cell) for event in found.events) > OUTSIZED_BYTES
+    )
+
+
+async def _keep(service: Service, network: NetworkRow, found: Flattened, arrived: int) -> None:
+    if unlisted := await store(service, network, found.events, found.locations, found.properties):
+        found.warn(_too_many_properties(unlisted))
+    if found.rejected_messages:
+        await rejected_store.keep(service.engine, network, found.rejected_messages, arrived)
+        metrics.REJECTED.inc(found.rejected)
+
+
 async def admit(
     context: Context,
     network: NetworkRow,
@@ -163,11 +187,16 @@ async def admit(
     """The message's events, less those of sensors that the network has no room for."""
     rules = network.mapping_rules if rules is None else rules
     found = await message.flattened(context, mapping, rules=rules)
-    if not context.service.capacity.surely_fits(network, len(found.events)):
-        names = list(dict.fromkeys(event.sensor for event in found.events))
-        if refused := await context.service.capacity.without_room(network, names):
-            found = await message.flattened(context, mapping, refused, rules)
+    if refused := await _without_room(context.service, network, found):
+        found = await message.flattened(context, mapping, refused, rules)
     return found
+
+
+async def _without_room(service: Service, network: NetworkRow, found: Flattened) -> Collection[str]:
+    if service.capacity.surely_fits(network, len(found.events)):
+        return ()
+    names = list(dict.fromkeys(event.sensor for event in found.events))
+    return await service.capacity.without_room(network, names)
 
 
 async def store(

@@ -15,9 +15,13 @@ LARGE_REQUEST_BYTES = 256 * KIB
 _lanes: WeakValueDictionary[Hashable, asyncio.Lock] = WeakValueDictionary()
 
 
+def turn_in(lane: Hashable) -> asyncio.Lock:
+    return _lanes.setdefault(lane, asyncio.Lock())
+
+
 async def in_thread(lane: Hashable, work: Callable[[], T]) -> T:
     """The work of one lane, which is usually a caller's ID, runs one piece at a time."""
-    async with _lanes.setdefault(lane, asyncio.Lock()):
+    async with turn_in(lane):
         running = asyncio.get_running_loop().run_in_executor(None, work)
         try:
             return await asyncio.shield(running)

@@ -25,7 +25,7 @@ from tests.bench.nuisances import GZIP, MIB, Sender, by_every_door, filled, keys
 from tests.bench.peers.peer import json_events
 from tests.bench.workloads import T0, readings
 from tests.support import live
-from tests.support.api import eventually
+from tests.support.api import INGEST, eventually
 from tests.support.inside import inside
 from tests.support.server import Server
 
@@ -257,3 +257,31 @@ def test_stopping_waits_for_no_client_that_does_not_read_or_send(tmp_path):
         api.ingest(network, [])
         assert server.stop() == 0
     assert "Traceback" not in server.log.read_text()
+
+
+@pytest.mark.parametrize(("copied_bytes", "at_once"), [(50_000, 1), (50, 3)])
+def test_a_key_stores_small_requests_that_unroll_to_much_one_at_a_time(
+    api, server, copied_bytes, at_once
+):
+    network = api.create_network(timestampProperty="rows.t")
+    payload = {"id": "a", "beside": "x" * copied_bytes, "rows": [{"t": T0 + n} for n in range(100)]}
+
+    async def most_at_once(opened):
+        committer, storing, counts = opened.service.committer, [], []
+        store = committer.store
+
+        async def counted(*arguments):
+            storing.append(arguments)
+            await asyncio.sleep(0.2)
+            counts.append(len(storing))
+            await store(*arguments)
+            storing.pop()
+
+        committer.store = counted
+        async with opened.service.settling():
+            sent = [opened.data(INGEST, network=network, payload=payload) for _ in range(3)]
+            answers = await asyncio.gather(*sent)
+        assert [answer["ingest"]["accepted"] for answer in answers] == [100] * 3
+        return max(counts)
+
+    assert inside(server, most_at_once) == at_once
