@@ -34,6 +34,7 @@ class CassandraEngine:
         self._watch = Watch(session, options, self._use)
         self._read_level = ConsistencyLevel.name_to_value[options.read_consistency]
         self._write_level = ConsistencyLevel.name_to_value[options.write_consistency]
+        self._paxos_turn = asyncio.Lock()
 
     async def read(
         self, table: Table[Row], key: Key, span: Span, limit: int, reverse: bool = False
@@ -75,7 +76,7 @@ class CassandraEngine:
     async def read_swapped(self, table: Table[Row], key: Key, name: str) -> Row | None:
         packed = statements.pack_key(table, key)
         statement = statements.select(table, packed, Span(within=(name,)), 1, reverse=False)
-        rows = await self._requests.run(statement, ConsistencyLevel.SERIAL)
+        rows = await self._agree(statement, ConsistencyLevel.SERIAL)
         return next(iter(rows), None)
 
     async def write(self, *stages: Sequence[Write]) -> None:
@@ -95,7 +96,7 @@ class CassandraEngine:
         packed = statements.pack_key(table, key)
         if version is None:
             asked = statements.last_created(table, packed)
-            found = await self._requests.run(asked, ConsistencyLevel.SERIAL)
+            found = await self._agree(asked, ConsistencyLevel.SERIAL)
             last = found[0][0] if found else None
             statement = statements.create(table, packed, name, changes or {}, last)
         else:
@@ -103,7 +104,7 @@ class CassandraEngine:
         # At ANY, a swap would answer before any replica can show it.
         level = self._write_level
         level = ConsistencyLevel.ONE if level == ConsistencyLevel.ANY else level
-        (outcome,) = await self._requests.run(statement, level)
+        (outcome,) = await self._agree(statement, level)
         return bool(outcome[0])
 
     async def read_clock(self) -> DatabaseClock:
@@ -126,6 +127,11 @@ class CassandraEngine:
 
     async def _select(self, statement: statements.Statement) -> list[Any]:
         return await self._requests.run(statement, self._read_level)
+
+    async def _agree(self, statement: statements.Statement, level: int) -> list[Any]:
+        """Rounds of Paxos on one partition undo each other, reads too: of many, none would end."""
+        async with self._paxos_turn:
+            return await self._requests.run(statement, level)
 
     async def _send_in_turn(self, first: Batch, waiting: Iterator[Batch]) -> None:
         for batch in chain([first], waiting):

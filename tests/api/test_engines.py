@@ -1,5 +1,6 @@
 """Both engines give stamps the same meaning, in whatever order the writes arrive."""
 
+import asyncio
 import random
 from uuid import uuid4
 
@@ -89,3 +90,15 @@ def test_a_set_only_grows(server):
 )
 def test_which_levels_overlap(read, write, replication, overlap):
     assert must_overlap(Consistency(read), Consistency(write), replication, "a") is overlap
+
+
+def test_many_deleted_networks_can_be_asked_after_at_once(server):
+    """As when a worker's notes have piled up during an outage."""
+
+    async def ask(opened):
+        networks = opened.service.networks
+        return await asyncio.gather(
+            *(networks.current(f"gone-{n}", uuid4().bytes) for n in range(250))
+        )
+
+    assert inside(server, ask) == [None] * 250
