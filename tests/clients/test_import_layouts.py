@@ -105,3 +105,12 @@ def test_files_that_were_joined_and_differ_are_not_read_as_one(server, api, tabl
     assert (done.exit_code, says in done.stderr) == (1, True), done.output
     readings = all_readings(api, network) if api.network(network, "name") else []
     assert [reading[2] for reading in readings] == stored
+
+
+@pytest.mark.one_engine
+@pytest.mark.parametrize("cell", ["21.375", "2.1375E+01", "2.138E+01"])
+def test_three_decimals_are_not_taken_for_thousands_in_a_suggestion(server, api, cell):
+    network, table = new_name(), f"sensor,time,temperature\na,2025-01-20 08:00,{cell}\n"
+    done = run_command(server, "import", "-", "--network", network, "--region", "r", input=table)
+    assert done.exit_code == 0, done.output
+    assert [reading[2] for reading in all_readings(api, network)] == [float(cell)]

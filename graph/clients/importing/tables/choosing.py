@@ -97,7 +97,9 @@ def _sample(
         for at, cell in enumerate(row.cells):
             if at in left_out or cell in ABSENT or temperatures[at].is_no_reading(cell):
                 continue
-            number = read_number(cells.split_unit(cell)[0].replace(" ", ""), marks[at] or ",")
+            # Where the table leaves it open, 21.375 and 21,375 both have decimals.
+            mark = marks[at] or ("," if "," in cell else ".")
+            number = read_number(cells.split_unit(cell)[0].replace(" ", ""), mark)
             if is_id[at] or not is_numeric[at] or (number is None and cells.is_number(cell)):
                 message[names[at]] = cell
             elif number is not None:
