@@ -1,6 +1,6 @@
 """Raw JSON in: storing it, or showing what would be stored."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Awaitable, Callable, Collection
 from contextlib import AsyncExitStack
 from functools import partial
 
@@ -143,8 +143,7 @@ async def ingest(
         found = await flattened()
         if not _is_outsized(found):
             await turn.aclose()
-        if refused := await _without_room(service, network, found):
-            found = await flattened(refused)
+        found = await _within_capacity(service, network, found, flattened)
         await _keep(service, network, found, arrived)
     if settle and found.events:
         await service.settler.settle(network.id, {event.sensor for event in found.events})
@@ -178,25 +177,24 @@ async def _keep(service: Service, network: NetworkRow, found: Flattened, arrived
 
 
 async def admit(
-    context: Context,
-    network: NetworkRow,
-    message: Message | Batch,
-    mapping: Mapping,
-    rules: Rules | None = None,
+    context: Context, network: NetworkRow, message: Message | Batch, mapping: Mapping
 ) -> Flattened:
     """The message's events, less those of sensors that the network has no room for."""
-    rules = network.mapping_rules if rules is None else rules
-    found = await message.flattened(context, mapping, rules=rules)
-    if refused := await _without_room(context.service, network, found):
-        found = await message.flattened(context, mapping, refused, rules)
-    return found
+    flattened = partial(message.flattened, context, mapping, rules=network.mapping_rules)
+    return await _within_capacity(context.service, network, await flattened(), flattened)
 
 
-async def _without_room(service: Service, network: NetworkRow, found: Flattened) -> Collection[str]:
+async def _within_capacity(
+    service: Service,
+    network: NetworkRow,
+    found: Flattened,
+    flatten_refusing: Callable[[Collection[str]], Awaitable[Flattened]],
+) -> Flattened:
     if service.capacity.surely_fits(network, len(found.events)):
-        return ()
+        return found
     names = list(dict.fromkeys(event.sensor for event in found.events))
-    return await service.capacity.without_room(network, names)
+    refused = await service.capacity.without_room(network, names)
+    return await flatten_refusing(refused) if refused else found
 
 
 async def store(

@@ -9,7 +9,7 @@ from graph.clients.importing.files import open_text
 from graph.clients.importing.records import Dialect, Source, Unreadable
 from graph.clients.importing.report import Tally, say
 from graph.clients.importing.tables.cells import Row
-from graph.clients.importing.tables.numbers import ABSENT, read_number
+from graph.clients.importing.tables.numbers import ABSENT, read_number, separator_as_mark
 from graph.clients.importing.tables.table import Table
 from graph.clients.importing.tables.text import text_table
 
@@ -78,8 +78,7 @@ def _sensor(row: Row, table: Table, columns: dict[str, int]) -> dict[str, Any]:
         raise ValueError("The row has no name.")
     for field, most in _DEGREES.items():
         if field in columns and (cell := cells[columns[field]]) not in ABSENT:
-            # No coordinate is in the thousands, so its one separator is the decimal mark.
-            degrees = read_number(cell, "," if "," in cell else ".")
+            degrees = read_number(cell, separator_as_mark(cell))
             if degrees is None or abs(degrees) > most:
                 raise ValueError(f'The {field} "{cell}" is no number from -{most} to {most}.')
             sensor[field] = degrees

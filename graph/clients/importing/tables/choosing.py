@@ -9,7 +9,12 @@ from cql.rows import Unit
 from graph.clients.importing.records import Choice, Doubt, MappingFields, Options, Record
 from graph.clients.importing.tables import cells, statements
 from graph.clients.importing.tables.columns import Columns, title_of
-from graph.clients.importing.tables.numbers import ABSENT, decimal_marks, read_number
+from graph.clients.importing.tables.numbers import (
+    ABSENT,
+    decimal_marks,
+    read_number,
+    separator_as_mark,
+)
 from graph.clients.importing.tables.table import Table
 from graph.clients.importing.tables.temperatures import TemperatureColumn, stated
 from graph.clients.importing.tables.times import TimeColumn, time_columns
@@ -97,8 +102,7 @@ def _sample(
         for at, cell in enumerate(row.cells):
             if at in left_out or cell in ABSENT or temperatures[at].is_no_reading(cell):
                 continue
-            # Where the table leaves it open, 21.375 and 21,375 both have decimals.
-            mark = marks[at] or ("," if "," in cell else ".")
+            mark = marks[at] or separator_as_mark(cell)
             number = read_number(cells.split_unit(cell)[0].replace(" ", ""), mark)
             if is_id[at] or not is_numeric[at] or (number is None and cells.is_number(cell)):
                 message[names[at]] = cell

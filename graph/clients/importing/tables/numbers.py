@@ -49,6 +49,11 @@ def read_number(cell: str, mark: str | None) -> int | float | None:
     return number if math.isfinite(number) else None
 
 
+def separator_as_mark(cell: str) -> str:
+    """The decimal mark of a number that is not in the thousands, such as 21.375 or 21,375."""
+    return "," if "," in cell else "."
+
+
 def decimal_marks(
     table: Table, numeric: Collection[int], text: Collection[int]
 ) -> list[str | None]:
