@@ -30,6 +30,8 @@ log = logging.getLogger("isotherm")
 REQUEST_SECONDS = 6
 # A paused node answers nothing, so a request that is this late also goes to another.
 HEDGE_SECONDS = 0.4
+# A round of Paxos is four trips between the nodes, and a copy that comes too soon undoes it.
+PAXOS_HEDGE_SECONDS = 4 * HEDGE_SECONDS
 # A new cluster makes its superuser some seconds after its port opens.
 SUPERUSER_SECONDS = 20
 
@@ -77,6 +79,13 @@ def local_datacenter(session: Any) -> str:
         str(host.datacenter)
         for host in hosts
         if host.datacenter and policy.distance(host) == HostDistance.LOCAL
+    )
+
+
+def paxos_profile(session: Any) -> Any:
+    hedging = ConstantSpeculativeExecutionPolicy(PAXOS_HEDGE_SECONDS, 1)
+    return session.execution_profile_clone_update(
+        EXEC_PROFILE_DEFAULT, speculative_execution_policy=hedging
     )
 
 

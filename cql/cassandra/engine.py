@@ -1,6 +1,7 @@
 """The engine's calls on Cassandra."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from itertools import chain, groupby, islice
 from operator import itemgetter
@@ -38,7 +39,8 @@ class CassandraEngine:
         self._watch = Watch(session, options, self._use)
         self._read_level = ConsistencyLevel.name_to_value[options.read_consistency]
         self._write_level = ConsistencyLevel.name_to_value[options.write_consistency]
-        self._paxos_turn = asyncio.Lock()
+        # By table, so that no lease runs out while changes to networks queue.
+        self._paxos_turns: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._thresholds = Thresholds()
         self._following = asyncio.create_task(self._follow_thresholds())
 
@@ -86,7 +88,7 @@ class CassandraEngine:
     async def read_swapped(self, table: Table[Row], key: Key, name: str) -> Row | None:
         packed = statements.pack_key(table, key)
         statement = statements.select(table, packed, Span(within=(name,)), 1, reverse=False)
-        rows = await self._agree(statement, ConsistencyLevel.SERIAL)
+        rows = await self._agree(table, statement, ConsistencyLevel.SERIAL)
         return next(iter(rows), None)
 
     async def write(self, *stages: Sequence[Write]) -> None:
@@ -106,7 +108,7 @@ class CassandraEngine:
         packed = statements.pack_key(table, key)
         if version is None:
             asked = statements.last_created(table, packed)
-            found = await self._agree(asked, ConsistencyLevel.SERIAL)
+            found = await self._agree(table, asked, ConsistencyLevel.SERIAL)
             last = found[0][0] if found else None
             statement = statements.create(table, packed, name, changes or {}, last)
         else:
@@ -114,12 +116,12 @@ class CassandraEngine:
         # At ANY, a swap would answer before any replica can show it.
         level = self._write_level
         level = ConsistencyLevel.ONE if level == ConsistencyLevel.ANY else level
-        (outcome,) = await self._agree(statement, level)
+        (outcome,) = await self._agree(table, statement, level)
         return bool(outcome[0])
 
     async def read_clock(self) -> DatabaseClock:
-        statement = ("SELECT toUnixTimestamp(now()) FROM system.local", ())
-        ((millis,),) = await self._requests.run(statement, ConsistencyLevel.ONE)
+        query = "SELECT toUnixTimestamp(now()) FROM system.local"
+        ((millis,),) = await self._requests.ask_node(query)
         return DatabaseClock(reference=millis * 1000, wall=millis * 1000)
 
     async def read_thresholds(self) -> Thresholds:
@@ -147,7 +149,7 @@ class CassandraEngine:
 
     async def _thresholds_of(self, host: Any) -> Thresholds:
         try:
-            rows = await self._requests.run((thresholds.QUERY, ()), ConsistencyLevel.ONE, host)
+            rows = await self._requests.ask_node(thresholds.QUERY, host)
         except (StorageUnavailable, StorageRefused):  # as when the role may not read them
             return Thresholds()
         return Thresholds.of_node(dict(rows))
@@ -155,10 +157,12 @@ class CassandraEngine:
     async def _select(self, statement: statements.Statement) -> list[Any]:
         return await self._requests.run(statement, self._read_level)
 
-    async def _agree(self, statement: statements.Statement, level: int) -> list[Any]:
+    async def _agree(
+        self, table: Table[Any], statement: statements.Statement, level: int
+    ) -> list[Any]:
         """Rounds of Paxos on one partition undo each other, reads too: of many, none would end."""
-        async with self._paxos_turn:
-            return await self._requests.run(statement, level)
+        async with self._paxos_turns[table.name]:
+            return await self._requests.run_paxos(statement, level)
 
     async def _send_in_turn(self, first: Batch, waiting: Iterator[Batch]) -> None:
         for batch in chain([first], waiting):

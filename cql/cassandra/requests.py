@@ -1,19 +1,27 @@
 """Sending statements from the event loop, without ever blocking it."""
 
 import asyncio
+import random
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-from cassandra import DriverException, RequestValidationException, Timeout, Unauthorized
+from cassandra import (
+    ConsistencyLevel,
+    DriverException,
+    OperationTimedOut,
+    RequestValidationException,
+    Timeout,
+    Unauthorized,
+)
 from cassandra import Unavailable as TooFewReplicas
-from cassandra.cluster import NoHostAvailable
+from cassandra.cluster import EXEC_PROFILE_DEFAULT, NoHostAvailable
 from cassandra.connection import ConnectionException
 from cassandra.query import BatchStatement, BatchType, BoundStatement
 
 from cql.cassandra.batching import Batch
-from cql.cassandra.connection import HEDGE_SECONDS
+from cql.cassandra.connection import HEDGE_SECONDS, paxos_profile
 from cql.cassandra.reactor import ErrorMessage, call_on, forget_callbacks
 from cql.cassandra.refusals import could_not_check
 from cql.cassandra.statements import KEYSPACE, Statement
@@ -21,6 +29,7 @@ from cql.engine import StorageRefused, StorageUnavailable
 
 # The driver blocks its caller once a connection is saturated.
 MOST_IN_FLIGHT = 256
+ATTEMPTS = 3
 
 
 class Requests:
@@ -33,12 +42,16 @@ class Requests:
         self._kept_alive: list[Any] = []
         self._preparing: dict[str, asyncio.Task[None]] = {}
         self._slots = asyncio.Semaphore(MOST_IN_FLIGHT)
+        self._paxos = paxos_profile(session)
+        # Requests are numbered as they are sent.
+        self._last_sent = 0
+        self._last_answered = 0
 
-    async def run(self, statement: Statement, level: int, host: Any = None) -> list[Any]:
-        text, values = statement
-        bound = BoundStatement(self._prepared.get(text) or await self._prepare(text))
-        bound.values = values
-        return await self._send(bound, level, host)
+    async def run(self, statement: Statement, level: int) -> list[Any]:
+        return await self._send(await self._bound(statement), level)
+
+    async def run_paxos(self, statement: Statement, level: int) -> list[Any]:
+        return await self._send(await self._bound(statement), level, self._paxos)
 
     async def run_batch(self, batch: Batch, level: int) -> None:
         request = BatchStatement(BatchType.UNLOGGED)
@@ -49,7 +62,44 @@ class Requests:
                 request.add(bound)
         await self._send(request, level)
 
-    async def _send(self, request: Any, level: int, host: Any = None) -> list[Any]:
+    async def ask_node(self, text: str, host: Any = None) -> list[Any]:
+        """About itself, so that its answer says nothing of the replicas."""
+        request = await self._bound((text, ()))
+        with _storage_errors():
+            return await self._send_once(request, ConsistencyLevel.ONE, EXEC_PROFILE_DEFAULT, host)
+
+    async def _bound(self, statement: Statement) -> Any:
+        text, values = statement
+        bound = BoundStatement(self._prepared.get(text) or await self._prepare(text))
+        bound.values = values
+        return bound
+
+    async def _send(
+        self, request: Any, level: int, profile: Any = EXEC_PROFILE_DEFAULT
+    ) -> list[Any]:
+        """One that times out while later ones are answered goes again, and spares its caller.
+
+        On busy nodes a few always do, so work of a thousand requests would otherwise never end.
+        """
+        attempts_left = ATTEMPTS
+        with _storage_errors():
+            while True:
+                number = self._last_sent = self._last_sent + 1
+                try:
+                    rows = await self._send_once(request, level, profile)
+                except (Timeout, OperationTimedOut):
+                    attempts_left -= 1
+                    if not attempts_left or self._last_answered < number:
+                        raise
+                    # At random, so that rounds of Paxos that have met do not meet again.
+                    await asyncio.sleep(random.uniform(0, HEDGE_SECONDS))
+                else:
+                    self._last_answered = max(self._last_answered, number)
+                    return rows
+
+    async def _send_once(
+        self, request: Any, level: int, profile: Any, host: Any = None
+    ) -> list[Any]:
         request.keyspace = self._keyspace
         request.consistency_level = level
         request.is_idempotent = True
@@ -62,16 +112,15 @@ class Requests:
 
         on_any_thread = partial(call_on, loop, deliver)
         async with self._slots:
-            with _storage_errors():
-                response = self._session.execute_async(request, host=host)
-                response.add_callbacks(on_any_thread, on_any_thread)
-                try:
-                    outcome = await answer
-                finally:
-                    forget_callbacks(response)
-                if isinstance(outcome, Exception):
-                    raise outcome
-                return outcome
+            response = self._session.execute_async(request, execution_profile=profile, host=host)
+            response.add_callbacks(on_any_thread, on_any_thread)
+            try:
+                outcome = await answer
+            finally:
+                forget_callbacks(response)
+        if isinstance(outcome, Exception):
+            raise outcome
+        return outcome
 
     async def _prepare(self, text: str) -> Any:
         if text not in self._preparing:

@@ -1,12 +1,20 @@
 """Three replicas at QUORUM."""
 
+import asyncio
+from contextlib import contextmanager, suppress
 from uuid import uuid4
 
 import pytest
+from cassandra.query import BatchStatement
 
+from cql.cassandra.requests import ATTEMPTS
+from cql.engine import EVERYTHING, Put, StorageUnavailable
+from cql.tables import DELETIONS_BY_SENSOR, LEASES, NETWORKS, ONE_BUCKET
+from resolvers.base.tasks import persist
 from tests.cluster import Cluster
 from tests.faults.probes import assert_works, error_codes
 from tests.support.api import eventually
+from tests.support.inside import inside
 from tests.support.server import Server
 
 CREATE = 'mutation($n: String!) { createNetwork(input: {name: $n, region: "frozen"}) { id } }'
@@ -31,14 +39,87 @@ def test_a_new_keyspace_has_a_replica_on_each_of_three_nodes(ring):
         }
 
 
+@contextmanager
+def paused(*nodes):
+    for node in nodes:
+        node.pause()
+    try:
+        yield
+    finally:
+        for node in nodes:
+            node.resume()
+
+
 def test_reads_and_writes_go_on_with_one_node_paused(ring):
     cluster, _, api, network = ring
     assert_works(api, network)
-    cluster.nodes[1].pause()
-    try:
+    with paused(cluster.nodes[1]):
         assert_works(api, network)
-    finally:
-        cluster.nodes[1].resume()
+
+
+def write_past_a_paused_node(ring, is_reading, wakes_at_attempt=None):
+    """At ALL it times out, while reads at QUORUM do not. Gives its outcome and its attempts."""
+    cluster, server, *_ = ring
+    node, attempts, key = cluster.nodes[2], [], (uuid4().bytes, "a")
+    put = Put(DELETIONS_BY_SENSOR, key, ("time_range",), [(1, b"")], 1)
+
+    def note(response):
+        if isinstance(response.query, BatchStatement):
+            attempts.append(response)
+            if len(attempts) == wakes_at_attempt:
+                node.resume()
+
+    async def write(service):
+        engine = service.engine.real
+        async with asyncio.timeout(60):  # a node that was paused before may still count as down
+            await persist("Writing", lambda: engine.write([put]))
+        await engine.read(DELETIONS_BY_SENSOR, key, EVERYTHING, 1)
+        engine._session.add_request_init_listener(note)
+        with paused(node):
+            writing = asyncio.create_task(engine.write([put]))
+            while is_reading and not writing.done():
+                await engine.read(DELETIONS_BY_SENSOR, key, EVERYTHING, 1)
+            with suppress(StorageUnavailable):
+                await writing
+                return "stored"
+        return "unavailable"
+
+    return inside(server, write, write_consistency="ALL"), len(attempts)
+
+
+def test_a_request_that_times_out_while_others_are_answered_goes_again(ring):
+    assert write_past_a_paused_node(ring, is_reading=True, wakes_at_attempt=2) == ("stored", 2)
+
+
+def test_a_request_that_always_times_out_is_given_up(ring):
+    assert write_past_a_paused_node(ring, is_reading=True) == ("unavailable", ATTEMPTS)
+
+
+def test_a_timeout_with_no_answer_beside_it_is_taken_for_an_outage(ring):
+    assert write_past_a_paused_node(ring, is_reading=False) == ("unavailable", 1)
+
+
+def test_slow_rounds_of_paxos_get_few_rivals_and_hold_up_no_lease(ring):
+    cluster, server, *_ = ring
+    partitions = [(NETWORKS, ONE_BUCKET), (NETWORKS, ONE_BUCKET), (LEASES, (uuid4().bytes,))]
+
+    async def agree(service):
+        engine, sent = service.engine.real, []
+        for table, key in partitions:
+            await engine.read_swapped(table, key, "none")
+        engine._session.add_request_init_listener(sent.append)
+        with paused(*cluster.nodes[1:]):
+            rounds = [asyncio.create_task(engine.read_swapped(*p, "none")) for p in partitions]
+            await asyncio.sleep(0)
+            under_way = list(sent)
+            await asyncio.wait(rounds, return_when=asyncio.FIRST_COMPLETED)
+        await asyncio.gather(*rounds, return_exceptions=True)
+        return under_way
+
+    under_way = inside(server, agree)
+    tables = [each.query.prepared_statement.column_metadata[0].table_name for each in under_way]
+    assert tables == [NETWORKS.name, LEASES.name]
+    assert max(len(each.attempted_hosts) for each in under_way) <= 2
 
 
 def answered(api, mutation, name, done_before):
@@ -63,12 +144,9 @@ def create_and_delete(api, count):
 def test_a_creation_that_waited_at_a_frozen_node_does_not_revive_its_network(ring):
     cluster, _, api, _ = ring
     for frozen in cluster.nodes[:2]:
-        frozen.pause()
-        try:
+        with paused(frozen):
             # About one in three goes to the frozen node first.
             create_and_delete(api, 5)
-        finally:
-            frozen.resume()
         # Creations take turns, so by the end of these the node has worked off its queue.
         create_and_delete(api, 3)
         assert api.data('{ networks(region: "frozen") { nodes { name } } }') == {
