@@ -15,10 +15,14 @@ from resolvers.timeline import clock
 SENSORS_AT_ONCE = 1_000
 
 
-async def run_pass(engine: Engine, networks: NetworkStore, dirty: DirtyHours) -> None:
+async def run_pass(
+    engine: Engine, networks: NetworkStore, dirty: DirtyHours, recomputed: set[str] | None = None
+) -> None:
+    """Sensors join `recomputed` as they are done, and a further attempt goes on with the rest."""
+    recomputed = set() if recomputed is None else recomputed
     network = await networks.current(dirty.network_name, dirty.network_id)
     by_sensor, by_measure = dirty.by_sensor(), dirty.by_measure()
-    names = sorted(by_sensor)
+    names = sorted(by_sensor.keys() - recomputed)
     for at in range(0, len(names), SENSORS_AT_ONCE):
         some = {name: by_sensor.pop(name) for name in names[at : at + SENSORS_AT_ONCE]}
         measured = {
@@ -29,6 +33,7 @@ async def run_pass(engine: Engine, networks: NetworkStore, dirty: DirtyHours) ->
             try:
                 part = Recomputation(engine, networks, network, dirty, some, measured)
                 network = await part.run()
+                recomputed.update(some)
                 break
             except SealMoved:
                 network = await networks.current(dirty.network_name, dirty.network_id)

@@ -164,9 +164,9 @@ class Settler:
         await asyncio.sleep(clock.SKEW_SECONDS)
         await self._pass(dirty)
 
-    async def _pass(self, dirty: DirtyHours) -> None:
+    async def _pass(self, dirty: DirtyHours, recomputed: set[str] | None = None) -> None:
         try:
-            await run_pass(self._engine, self._networks, dirty)
+            await run_pass(self._engine, self._networks, dirty, recomputed)
         finally:
             self._totaller.add(dirty)
         await self._applier.tell_of_deletions(dirty)
@@ -201,7 +201,7 @@ class Settler:
 
     async def _drain(self, network_id: bytes, lane: Lane) -> None:
         async def run_isolated(dirty: DirtyHours) -> None:
-            run = partial(self._run_pass, lane)
+            run = partial(self._run_pass, lane, recomputed=set())
             await IsolatedPass(run, self._put_off, lambda: self.journal.is_beating).run(dirty)
 
         await self._backlogs[lane][network_id].drain(run_isolated)
@@ -209,9 +209,11 @@ class Settler:
         if self.journal.is_done:
             await attempt("The heartbeat", self.journal.beat())  # others may be waiting to hear
 
-    async def _run_pass(self, lane: Lane, dirty: DirtyHours) -> None:
+    async def _run_pass(
+        self, lane: Lane, dirty: DirtyHours, recomputed: set[str] | None = None
+    ) -> None:
         async with self._passes[lane]:
-            await self._pass(dirty)
+            await self._pass(dirty, recomputed)
 
     async def _put_off(self, dirty: DirtyHours) -> None:
         encoded = notes.encode(dirty.as_note())
