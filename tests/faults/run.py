@@ -3,6 +3,7 @@
 import asyncio
 from collections import defaultdict
 from contextlib import suppress
+from math import inf
 from time import monotonic
 from typing import NamedTuple
 
@@ -24,6 +25,7 @@ from tests.support.server import ADMIN_KEY, Server
 # The promise: what is derived is right this long after a crash.
 SETTLE_SECONDS = 90
 EXAMPLES_SHOWN = 3
+PROGRESS_SECONDS = 30
 # A server reads its clock's setting once a second, and looks for what is due as often.
 CLOCK_SECONDS = 3
 
@@ -125,13 +127,20 @@ class Run:
             tasks.create_task(self._expiring.run(remotes))
             await asyncio.to_thread(injector.run, plan.faults - 1)
             enough = max(plan.events, traffic.counts["events answered"] + 2000)
-            while traffic.counts["events answered"] < enough:
-                await asyncio.sleep(0.05)
+            await self._wait_for_events(traffic, enough)
             injector.kill_all_servers()
             traffic.stop()
             self._expiring.stop()
         self._say(f"sent: {_listed(traffic.counts)}")
         return traffic.model
+
+    async def _wait_for_events(self, traffic, enough):
+        said = -inf
+        while (answered := traffic.counts["events answered"]) < enough:
+            if monotonic() > said + PROGRESS_SECONDS:
+                said = monotonic()
+                self._say(f"{answered:,} of {enough:,} events are answered")
+            await asyncio.sleep(0.05)
 
     async def _recover(self, remote, servers, injector):
         crashed = monotonic()
