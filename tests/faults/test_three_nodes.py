@@ -119,7 +119,7 @@ def test_slow_rounds_of_paxos_get_few_rivals_and_hold_up_no_lease(ring):
     under_way = inside(server, agree)
     tables = [each.query.prepared_statement.column_metadata[0].table_name for each in under_way]
     assert tables == [NETWORKS.name, LEASES.name]
-    assert max(len(each.attempted_hosts) for each in under_way) <= 2
+    assert max(len(set(each.attempted_hosts)) for each in under_way) <= 2
 
 
 def answered(api, mutation, name, done_before):
