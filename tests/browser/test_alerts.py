@@ -40,6 +40,18 @@ def test_what_needs_attention_comes_first_and_leads_to_it(page, visit_demo):
     expect(attention).to_have_text("Nothing needs attentionNo alert rule watches its temperatures.")
 
 
+def test_the_list_of_networks_gives_no_all_clear_for_one_without_rules(page, admin, visit):
+    network = admin.create_network()
+    visit(admin.create_key("READ", networks=[network])["secret"])
+    attention = panel(page, "Needs attention")
+    expect(attention).to_have_text("Nothing needs attentionNo alert rule watches 1 network.")
+    expect(attention.locator(".good")).to_have_count(0)
+
+    put_rule(admin, network, "thaw", limits={"above": -15})
+    expect(attention.locator(".good")).to_be_visible()
+    expect(attention).to_have_text("Nothing needs attention")
+
+
 def test_an_alert_opens_is_acknowledged_by_keyboard_and_ends(page, admin, visit, faults):
     network = admin.create_network()
     put_rule(admin, network, "thaw", limits={"above": -15})

@@ -20,10 +20,9 @@ const NEEDS = `name
   silent: sensors(where: { notSeenSince: $since }, first: 1) { totalCount }
   rejected: rejectedMessages(first: 100) @include(if: $withSetup) {
     nodes { id } pageInfo { hasNextPage }
-  }`;
-const ONE = `query ($network: String!, ${VARIABLES}) {
-  network(name: $network) { ${NEEDS} alertRules @include(if: $withSetup) { name } }
-}`;
+  }
+  alertRules @include(if: $withSetup) { name }`;
+const ONE = `query ($network: String!, ${VARIABLES}) { network(name: $network) { ${NEEDS} } }`;
 const ALL = `query (${VARIABLES}) {
   networks(first: ${MOST_NETWORKS}) { nodes { ${NEEDS} } pageInfo { hasNextPage } }
 }`;
@@ -39,7 +38,7 @@ async function loadNeeds(network, may, signal) {
         (each) => each.alerts.nodes.length || each.silent.totalCount || each.rejected?.nodes.length,
       )
       .sort((a, b) => b.alerts.nodes.length - a.alerts.nodes.length),
-    isUnwatched: answer.network?.alertRules?.length === 0,
+    unwatched: networks.filter((each) => each.alertRules?.length === 0).length,
     isPart: answer.networks?.pageInfo.hasNextPage,
   };
 }
@@ -48,7 +47,8 @@ export function Attention({ network, may }) {
   const load = useLoad((signal) => loadNeeds(network, may, signal), [network], {
     every: 5 * SECOND,
   });
-  const { needy, isUnwatched, isPart } = load.data ?? {};
+  const { needy, unwatched, isPart } = load.data ?? {};
+  const notWatched = () => (network ? "its temperatures" : count(unwatched, "network"));
   const rows = needy?.map(
     (each) => html`<${Needs} key=${each.name} network=${each} isNamed=${!network} />`,
   );
@@ -60,8 +60,8 @@ export function Attention({ network, may }) {
         rows?.length === 0 &&
         html`
           <p>
-            <span class="badge ${isUnwatched ? "" : "good"}">Nothing needs attention</span>
-            ${isUnwatched && html`<small>No alert rule watches its temperatures.</small>`}
+            <span class="badge ${unwatched ? "" : "good"}">Nothing needs attention</span>
+            ${unwatched > 0 && html`<small>No alert rule watches ${notWatched()}.</small>`}
           </p>`
       }
       ${rows?.slice(0, ROWS_IN_VIEW)}
