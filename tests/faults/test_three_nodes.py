@@ -1,14 +1,15 @@
 """Three replicas at QUORUM."""
 
 import asyncio
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from uuid import uuid4
 
 import pytest
+from cassandra import OperationTimedOut, Timeout
 from cassandra.query import BatchStatement
 
 from cql.cassandra.requests import ATTEMPTS
-from cql.engine import EVERYTHING, Put, StorageUnavailable
+from cql.engine import EVERYTHING, Put
 from cql.tables import DELETIONS_BY_SENSOR, LEASES, NETWORKS, ONE_BUCKET
 from resolvers.base.tasks import persist
 from tests.cluster import Cluster
@@ -69,20 +70,31 @@ def write_past_a_paused_node(ring, is_reading, wakes_at_attempt=None):
             if len(attempts) == wakes_at_attempt:
                 node.resume()
 
-    async def write(service):
-        engine = service.engine.real
-        async with asyncio.timeout(60):  # a node that was paused before may still count as down
-            await persist("Writing", lambda: engine.write([put]))
+    async def write_once(engine):
+        await persist("Writing", lambda: engine.write([put]))
         await engine.read(DELETIONS_BY_SENSOR, key, EVERYTHING, 1)
+        attempts.clear()
         engine._session.add_request_init_listener(note)
+        reads = []
         with paused(node):
             writing = asyncio.create_task(engine.write([put]))
-            while is_reading and not writing.done():
-                await engine.read(DELETIONS_BY_SENSOR, key, EVERYTHING, 1)
-            with suppress(StorageUnavailable):
-                await writing
-                return "stored"
-        return "unavailable"
+            while not writing.done():
+                # Side by side, since any one of them may wait for the paused replica.
+                if is_reading:
+                    read = engine.read(DELETIONS_BY_SENSOR, (uuid4().bytes, "a"), EVERYTHING, 1)
+                    reads.append(asyncio.create_task(read))
+                await asyncio.sleep(0.05)
+        engine._session.remove_request_init_listener(note)
+        await asyncio.gather(*reads, return_exceptions=True)
+        return writing.exception()
+
+    async def write(service):
+        async with asyncio.timeout(120):
+            while error := await write_once(service.engine.real):
+                # Any other cause is a node that still counts as down, after an earlier pause.
+                if isinstance(error.__cause__, Timeout | OperationTimedOut):
+                    return "unavailable"
+        return "stored"
 
     return inside(server, write, write_consistency="ALL"), len(attempts)
 
